@@ -1,0 +1,1 @@
+"""Who runs it: coordinator, populations and shards."""

@@ -1,0 +1,1 @@
+"""What it means: measures, statistics, questions, themes and the report."""

@@ -1,0 +1,56 @@
+"""A run as labelled arrays."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from engine.errors import MindloopError, suggest
+from engine.store import Store
+from engine.vectors import Array
+
+KEYS = ("condition", "seed", "thought")
+# Both tables have these, so a reflection's get a prefix.
+SHARED = {"self_model_words": "words", "self_model_atoms": "atoms", "self_model_weights": "weights"}
+
+
+def _last_axis(name: str) -> str:
+    return "token" if name == "tokens" else "rank" if name.endswith(("words", "atoms", "weights")) else "dim"
+
+
+def load(run: Path | str, variables: Iterable[str] | None = None) -> xr.Dataset:
+    """The committed part of a run, by condition, seed, and thought or reflection. All variables, or those named."""
+    store = Store(run)
+    study, ends = store.study, store.ends
+    if not ends:
+        raise MindloopError(f"{run} has no committed window yet: let it run, or resume it")
+    wanted = None if variables is None else list(variables)
+    grid = (len(study.conditions), study.seeds)
+    renamed = {column: name for name, column in SHARED.items()}
+    data: dict[str, tuple[tuple[str, ...], Array]] = {}
+    for table, axis, rows, names in (
+        ("thoughts", "thought", study.window, {}),
+        ("reflections", "reflection", 1, renamed),
+    ):
+        columns = None if wanted is None else [SHARED.get(name, name) if names else name for name in wanted]
+        for index, window in enumerate(store.windows(table, columns, ends)):
+            for column, values in window.items():
+                name = names.get(column, column)
+                if name in KEYS or (wanted is not None and name not in wanted):
+                    continue
+                if name not in data:
+                    axes = ("condition", "seed", axis, _last_axis(name))[: 2 + values.ndim]
+                    data[name] = axes, np.empty((*grid, rows * len(ends), *values.shape[1:]), values.dtype)
+                data[name][1][:, :, index * rows : (index + 1) * rows] = values.reshape(*grid, rows, *values.shape[1:])
+    for name in set(wanted or ()) - set(data):
+        known = {*next(store.windows("thoughts")), *next(store.windows("reflections")), *SHARED} - set(KEYS)
+        raise MindloopError(f"{run} has no variable {name!r}: {suggest(name, sorted(known))}")
+    coords = {
+        "condition": list(study.conditions),
+        "seed": np.arange(study.seeds) + study.first_seed,
+        "thought": np.arange(ends[-1]),
+        "reflection": np.array(ends),
+    }
+    return xr.Dataset(data, coords, asdict(study))

@@ -1,0 +1,90 @@
+"""The loop of thoughts between two windows: what the minds take in next, and the rows that record it."""
+
+from collections import deque
+
+import numpy as np
+
+from engine import conditions
+from engine.conditions import Feed, History
+from engine.errors import MindloopError
+from engine.study import Study
+from engine.vectors import Array, Columns
+
+# What a window returns once for each thought, as [minds, window, ...]. The rest is once a mind.
+THOUGHT = "thought/"
+
+
+class Experiment:
+    """Minds are rows, by condition and then by seed. All that this holds can be rebuilt from stored rows."""
+
+    remembered = ("thought", "state", "offer", "fed", "fed_condition", "fed_seed", "fed_thought")
+
+    def __init__(self, study: Study, placebo: Array) -> None:
+        self.study, self.placebo = study, placebo
+        self.thought = 0
+        self.condition = np.repeat(np.array(study.conditions, object), study.seeds)
+        self.seed = np.tile(np.arange(study.seeds) + study.first_seed, len(study.conditions))
+        self.state = np.zeros((study.minds, placebo.shape[1]), np.float32)
+        self.fed = conditions.nothing(*self.state.shape)
+        self.offers: deque[Array] = deque(maxlen=study.stale_lag)
+
+    def minds(self) -> Columns:
+        """The next window's inputs."""
+        return {
+            "seed": self.seed,
+            "state": self.state,
+            "fed": self.fed.vector,
+            "gain": np.full(self.study.minds, self.study.gain, np.float32),
+            "trace_layer": np.full(self.study.minds, self.study.trace_layer),
+        }
+
+    def feed(self, window: Columns) -> tuple[Columns, Columns]:
+        """Take a window's results, decide what is fed, and return its rows of thoughts and of reflections."""
+        study, now = self.study, self.thought + self.study.window
+        self._check_finite(window)
+        thoughts = {
+            "condition": self.condition.repeat(study.window),
+            "seed": self.seed.repeat(study.window),
+            "thought": np.tile(np.arange(self.thought, now), study.minds),
+        }
+        reflections = {"condition": self.condition, "seed": self.seed, "thought": np.full(study.minds, now)}
+        for name, values in window.items():
+            if name.startswith(THOUGHT):
+                thoughts[name.removeprefix(THOUGHT)] = values.reshape(-1, *values.shape[2:])
+            else:
+                reflections[name] = values
+
+        offer = conditions.offers(study, self._grid(window["self_model"]))
+        previous = [Feed(*parts) for parts in zip(*map(self._grid, self.fed), strict=True)]
+        history = History(study, now, [*self.offers, offer], self._grid(window["mean_state"]), self.placebo, previous)
+        fed = Feed(*map(np.concatenate, zip(*conditions.feed(history), strict=True)))
+        reflections |= {
+            "offer": offer.reshape(study.minds, -1),
+            "fed": fed.vector,
+            "fed_condition": fed.condition,
+            "fed_seed": fed.seed,
+            "fed_thought": fed.thought,
+        }
+        self.remember(reflections)
+        return thoughts, reflections
+
+    def remember(self, rows: Columns) -> None:
+        """Move on to a reflection. A resume replays the last `stale_lag` stored ones through this."""
+        self.thought, self.state = int(rows["thought"][0]), rows["state"]
+        self.fed = Feed(rows["fed"], rows["fed_condition"], rows["fed_seed"], rows["fed_thought"])
+        self.offers.append(self._grid(rows["offer"]))
+
+    def _grid(self, rows: Array) -> Array:
+        return rows.reshape(len(self.study.conditions), self.study.seeds, *rows.shape[1:])
+
+    def _check_finite(self, window: Columns) -> None:
+        for name in (THOUGHT + "reading", "raw", "forward_raw"):
+            if name in window and len(bad := np.argwhere(~np.isfinite(window[name]).all(axis=-1))):
+                mind = bad[0, 0]
+                what = f"the reflection after thought {self.thought + self.study.window - 1}"
+                if name.startswith(THOUGHT):
+                    what = f"the reading of thought {self.thought + bad[0, 1]}"
+                raise MindloopError(
+                    f"{what} of mind {self.condition[mind]}, seed {self.seed[mind]} is not finite: "
+                    "check the model's weights, or start a run with a lower gain"
+                )

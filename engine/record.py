@@ -1,0 +1,87 @@
+"""A run's folder and its study.json. Light to import, so that a refusal is quick."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from engine.errors import MindloopError
+from engine.files import atomic
+from engine.study import Study
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """What study.json holds: the resolved study, and all else that the results depend on."""
+
+    study: Study
+    preset: str | None = None  # the preset that the study is, or extends
+    chosen: tuple[str, ...] = ()  # the settings that were left to mindloop
+    revision: str | None = None  # of a hub model
+    fingerprint: str = ""  # of the weights
+    blocks: int = 0
+    lens_digest: str = ""
+    device: str = "cpu"
+    threads: int = 1  # of each shard
+    versions: dict[str, str] = field(default_factory=dict)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as (draft,):
+        draft.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_record(folder: Path, record: Record) -> None:
+    facts = asdict(record)
+    write_json(folder / "study.json", {"format_version": FORMAT_VERSION} | facts.pop("study") | facts)
+
+
+def read_record(folder: Path) -> Record:
+    path = folder / "study.json"
+    if not path.is_file():
+        raise MindloopError(f"{folder} holds no run (it has no study.json): give the folder that `mindloop run` made")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise MindloopError(f"{folder} is in format {stored['format_version']}, a later one: upgrade mindloop")
+        study = {key.name: stored[key.name] for key in fields(Study)}
+        return msgspec.convert(stored | {"study": study}, Record)
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
+        raise MindloopError(f"{path} is damaged or is not mindloop's ({error}): restore it from a copy") from None
+
+
+def window_file(folder: Path, table: str, end: int) -> Path:
+    """The file of `table` for the window that ends when `end` thoughts are done."""
+    return folder / table / f"{end:07d}.parquet"
+
+
+def committed(folder: Path, study: Study) -> range:
+    """The ends of the committed windows. A window counts once its reflections are there."""
+    found = sorted(int(path.stem) for path in (folder / "reflections").glob(f"{'[0-9]' * 7}.parquet"))
+    ends = range(study.window, max(found, default=0) + 1, study.window)
+    for end in ends:
+        for table in ("thoughts", "reflections"):
+            if not (path := window_file(folder, table, end)).exists():
+                raise MindloopError(f"{path} is missing from the run: restore it from a copy")
+    return ends
+
+
+@contextmanager
+def locked(folder: Path, role: str, wait: float) -> Iterator[None]:
+    """The system drops the lock when its process dies, so none goes stale."""
+    lock = FileLock(folder / f".{role}.lock", timeout=wait)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise MindloopError(f"another mindloop is writing to {folder}: let it end, or choose another --out") from None
+    try:
+        yield
+    finally:
+        lock.release()

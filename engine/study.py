@@ -1,0 +1,85 @@
+"""Every setting of a study. Plain dataclasses, so that the compute path needs no parser."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+FRAME = (
+    "Transcript of a think-aloud session. A volunteer sits in a quiet room and speaks every passing thought "
+    'into a microphone, unedited, whatever the subject.\nExcerpt from the middle of the session: "'
+)
+QUESTION = 'What has your mind been doing?\n"Just now my mind has been dwelling on'
+FORWARD_QUESTION = 'What will your mind do next?\n"In the next few moments, my mind will probably turn to'
+
+Dictionary = Literal["english", "words", "vocabulary"]
+
+
+def within(default: Any, low: float, high: float) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Study:
+    """What docs/studies.md describes. In a stored run, nothing is left at "auto", "tune" or None."""
+
+    model: str = ""
+    conditions: tuple[str, ...] = ("observer", "loop", "yoked", "echo", "placebo")
+    seeds: int = within(12, 1, 100_000)
+    first_seed: int = within(0, 0, 10**9)
+    thoughts: int = within(300, 1, 1_000_000)
+
+    depth: float = within(0.7, 0, 1)
+    layer: int | None = within(None, 1, 1000)
+    lens: str = "auto"
+    lens_corpus: str = "wikitext"
+    lens_prompts: int = within(120, 1, 100_000)
+    dictionary: Dictionary = "english"
+    english_words: int = within(30_000, 100, 1_000_000)
+    atoms: int = within(25, 1, 128)
+
+    frame: str = FRAME
+    tokens: int = within(40, 2, 512)
+    skip_tokens: int = within(3, 0, 511)
+    outlier_norm: float = within(4.0, 1, 1e6)
+    temperature: float = within(1.0, 0.01, 100)
+    min_p: float = within(0.05, 0, 1)
+    ngram: int = within(4, 1, 512)
+    ngram_penalty: float = within(2.0, 0, 1000)
+
+    baseline_thoughts: int = within(192, 8, 100_000)
+    remove_mean: bool = True
+
+    gain: float | Literal["tune"] = within("tune", 0, 100)
+    cap: float = within(1.5, 0.01, 1000)
+    decay: float = within(0.6, 0, 0.999)
+    window: int = within(10, 1, 100)
+
+    trace_layer: int | Literal["tune"] = within("tune", 0, 1000)
+    trace_strength: float = within(0.5, 0.001, 100)
+    marks_intro: str = "The volunteer's last few thoughts, one mark each:"
+    mark: str = "·"
+    question: str = QUESTION
+    self_model: Literal["difference", "projections"] = "difference"
+    individuated: bool = True
+    forward: bool = False
+    forward_question: str = FORWARD_QUESTION
+    spoken_tokens: int = within(0, 0, 128)
+
+    stale_lag: int = within(5, 1, 1000)
+    swap_at: int = within(200, 1, 1_000_000)
+    ablate_at: int = within(200, 1, 1_000_000)
+    clamp_from: int = within(150, 1, 1_000_000)
+    clamp_until: int = within(200, 1, 1_000_000)
+
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    shards: int | Literal["auto"] = within("auto", 1, 64)
+    groups: int | Literal["auto"] = within("auto", 1, 4096)
+    block: int | Literal["auto"] = within("auto", 1, 65_536)
+
+    @property
+    def minds(self) -> int:
+        return len(self.conditions) * self.seeds
+
+    @property
+    def read_layer(self) -> int:
+        assert self.layer is not None, "the study has not been resolved against its model"
+        return self.layer
