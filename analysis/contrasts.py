@@ -1,0 +1,83 @@
+"""Contrasts, paired by seed: in one run, and pooled over several."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from analysis.degenerate import MOST_DEGENERATE
+from analysis.measures import MEASURES, Values
+from analysis.statistics import Estimate, Heterogeneity, estimate, pool
+from engine.conditions import parse
+from engine.vectors import Array
+
+
+@dataclass(frozen=True)
+class Measured:
+    """All that a verdict needs from a run."""
+
+    name: str
+    conditions: tuple[str, ...]
+    seeds: int
+    values: Values
+    degenerate: dict[str, float]  # by condition: the share of its thoughts
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A measure in one condition, less the same in another. Some measures are differences already."""
+
+    measure: str
+    condition: str
+    minus: str | None = None
+
+    @property
+    def sides(self) -> str:
+        return f"{self.condition} − {self.minus}" if self.minus else self.condition
+
+    @property
+    def label(self) -> str:
+        return f"{MEASURES[self.measure].title}: {self.sides}"
+
+    @property
+    def needs(self) -> list[str]:
+        """Its conditions, and the twins of those with an intervention."""
+        named = [self.condition, self.minus or self.condition]
+        return list(dict.fromkeys([*named, *(parse(condition)[0] for condition in named)]))
+
+    def by_seed(self, values: Values) -> Array | None:
+        known = values.get(self.measure, {})
+        if self.condition not in known or (self.minus and self.minus not in known):
+            return None
+        return known[self.condition] - known[self.minus] if self.minus else known[self.condition]
+
+
+@dataclass(frozen=True)
+class Result:
+    title: str  # of its measure
+    contrast: Contrast
+    estimate: Estimate  # pooled, if several runs have the contrast
+    runs: dict[str, Estimate]
+    heterogeneity: Heterogeneity | None
+    degenerate: list[str]  # its conditions that are degenerate, in any run that has it
+
+
+def evaluate(contrast: Contrast, runs: Sequence[Measured]) -> Result | None:
+    """Over the runs that have the contrast. None if none has."""
+    each = {}
+    for run in runs:
+        if (values := contrast.by_seed(run.values)) is not None and (found := estimate(values)):
+            each[run.name] = found
+    if len(each) > 1:  # one seed has no variance to be weighted by
+        each = {name: found for name, found in each.items() if found.seeds > 1}
+    if not each:
+        return None
+    overall, heterogeneity = pool(list(each.values())) if len(each) > 1 else (*each.values(), None)
+    degenerate = [
+        condition
+        for condition in contrast.needs
+        if any(run.degenerate.get(condition, 0) > MOST_DEGENERATE for run in runs if run.name in each)
+    ]
+    return Result(MEASURES[contrast.measure].title, contrast, overall, each, heterogeneity, degenerate)
+
+
+def evaluate_all(contrasts: Iterable[Contrast], runs: Sequence[Measured]) -> list[Result]:
+    return [result for contrast in contrasts if (result := evaluate(contrast, runs))]

@@ -1,0 +1,74 @@
+"""How often each question says yes of a planted mind.
+
+python -m tests.analysis.trials              every trial at full length
+python -m tests.analysis.trials null plain   only these
+"""
+
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from zlib import crc32
+
+from analysis.contrasts import Measured
+from analysis.measures import measure_all
+from analysis.questions import QUESTIONS
+from analysis.verdicts import answer
+from tests.analysis.planted import Truth, arrays, study_of
+
+NEEDED = {(c.measure, condition) for question in QUESTIONS for c in question.contrasts for condition in c.needs}
+NULL = Truth(blind=True, connected=False)
+
+
+@dataclass(frozen=True)
+class Trial:
+    truth: Truth
+    seeds: int
+    repeats: int
+    pooled: int = 1
+
+
+TRIALS = {
+    "null": Trial(NULL, 12, 1000),
+    "null-pooled": Trial(NULL, 12, 1000, pooled=5),
+    "plain": Trial(Truth(), 12, 300),
+    "own-feed": Trial(Truth(own_feed=1.5), 16, 100),
+    "resemblance": Trial(Truth(resemblance=0.5), 16, 100),
+    "foresight": Trial(Truth(foresight=0.5), 16, 100),
+    "own-response": Trial(Truth(own_response=2.0), 16, 100),
+}
+# A blind self-model has no read-out to distort.
+TRIALS |= {
+    f"{name}-distorted": replace(trial, truth=replace(trial.truth, distorted=True))
+    for name, trial in TRIALS.items()
+    if not trial.truth.blind
+}
+
+
+def yeses(name, repeat):
+    """The questions that say yes in one repeat of a trial, and "any" if some does."""
+    trial = TRIALS[name]
+    study, runs = study_of(seeds=trial.seeds), []
+    for run in range(trial.pooled):
+        values = measure_all(study, arrays(study, trial.truth, seed=[crc32(name.encode()), repeat, run]), NEEDED)
+        runs.append(Measured(str(run), study.conditions, study.seeds, values, {}))
+    answers = answer(QUESTIONS, runs)
+    assert all(found.corrected_p is not None for found in answers), "every question must be tested"
+    numbers = [found.number for found in answers if found.verdict == "yes"]
+    return [*numbers, "any"] if numbers else []
+
+
+def count(name, repeats, mapper=map):
+    return Counter(number for numbers in mapper(partial(yeses, name), repeats) for number in numbers)
+
+
+if __name__ == "__main__":
+    columns = [*range(1, 10), "any"]
+    print("| trial | runs |", " | ".join(map(str, columns)), "|")
+    with ProcessPoolExecutor() as workers:
+        for chosen in sys.argv[1:] or TRIALS:
+            counts = count(chosen, range(TRIALS[chosen].repeats), workers.map)
+            print(
+                f"| {chosen} | {TRIALS[chosen].repeats} |", " | ".join(str(counts[c]) for c in columns), "|", flush=True
+            )
