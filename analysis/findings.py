@@ -1,0 +1,52 @@
+"""From run folders to findings: the nine answers, and every measure behind them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from analysis.contrasts import Measured, Result, evaluate_all
+from analysis.pooling import Runs, differences, open_runs
+from analysis.questions import QUESTIONS, WITHOUT_VERDICT
+from analysis.run import Run
+from analysis.summary import Summary, summarise
+from analysis.verdicts import Answer, answer
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, repr=False)
+class Findings:
+    format_version: int
+    answers: list[Answer]
+    without_verdict: list[Result]
+    differences: dict[str, list[Any]]  # the settings in which pooled runs differ
+    runs: list[Summary]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{each.number}. {each.question} {each.verdict}. {each.note}".strip() for each in self.answers)
+
+    def to_json(self) -> bytes:
+        """What is not defined is null."""
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def reduce(run: Run) -> tuple[Summary, Measured]:
+    return summarise(run), run.measured
+
+
+def combine(reduced: Sequence[tuple[Summary, Measured]]) -> Findings:
+    summaries, measured = [summary for summary, _ in reduced], [run for _, run in reduced]
+    return Findings(
+        FORMAT_VERSION,
+        answer(QUESTIONS, measured),
+        evaluate_all(WITHOUT_VERDICT, measured),
+        differences(summary.record.study for summary in summaries),
+        summaries,
+    )
+
+
+def findings(runs: Runs) -> Findings:
+    """The findings of one run, or of several pooled. Writes nothing."""
+    return combine([reduce(Run(*named)) for named in open_runs(runs).items()])

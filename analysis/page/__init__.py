@@ -1,0 +1,1 @@
+"""Pages that work from disk: the shell, the charts, and a run's report."""

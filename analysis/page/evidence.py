@@ -1,0 +1,216 @@
+"""The sections that chart a run's measures. To add one, write a function from a run to its blocks under @section."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from analysis import treatments
+from analysis.contrasts import Contrast, Measured, evaluate
+from analysis.degenerate import MOST_DEGENERATE
+from analysis.measures import COHERENCE_LAG, MEASURES
+from analysis.page.charts import Row, heatmap, intervals, lines
+from analysis.page.shell import Block, Chart, Section, Table
+from analysis.summary import Level, Summary
+from engine.conditions import parse
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A run, as a section sees it."""
+
+    summary: Summary
+    measured: Measured
+
+
+Blocks = Callable[[Shown], Iterator[Block]]
+Builder = Callable[[Sequence[Shown]], Section]
+EVIDENCE: list[Builder] = []
+
+
+def section(into: list[Builder], id: str, title: str, absent: str = Section.absent) -> Callable[[Blocks], Blocks]:
+    """The function's docstring is the section's introduction."""
+
+    def register(blocks: Blocks) -> Blocks:
+        intro = " ".join((blocks.__doc__ or "").split())
+        into.append(lambda runs: Section(id, title, intro, [list(blocks(run)) for run in runs], absent))
+        return blocks
+
+    return register
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _rows(run: Shown, levels: dict[str, Level]) -> list[Row]:
+    spoiled = {name for name, share in run.measured.degenerate.items() if share > MOST_DEGENERATE}
+    return [Row(name + " (degenerate)" * (name in spoiled), each, name, each.by_seed) for name, each in levels.items()]
+
+
+def by_condition(
+    run: Shown, captions: dict[str, str], size: str, axis: str = "cosine", mark: tuple[float, str] | None = None
+) -> Iterator[Chart]:
+    """A chart for each of these measures that the run has, all on one scale."""
+    known = {name: run.summary.measures[name] for name in captions if name in run.summary.measures}
+    every = [x for levels in known.values() for each in levels.values() for x in (*each.by_seed, each.low, each.high)]
+    low, high = np.nanmin([0, *every]), np.nanmax([0.01, *every, mark[0] if mark else 0])
+    span = [low - 0.05 * (high - low), high + 0.05 * (high - low)]
+    for name, levels in known.items():
+        figure = intervals(_rows(run, levels), axis, mark, span)
+        yield Chart(capital(MEASURES[name].title), figure, captions[name], size)
+
+
+def contrast_chart(run: Shown, title: str, contrasts: dict[str, Contrast], caption: str = "") -> Iterator[Chart]:
+    rows = []
+    for name, contrast in contrasts.items():
+        if result := evaluate(contrast, [run.measured]):
+            by_seed = np.asarray(contrast.by_seed(run.measured.values)).tolist()
+            name += " (degenerate)" * bool(result.degenerate)
+            rows.append(Row(name, result.estimate, contrast.minus or contrast.condition, by_seed))
+    if rows:
+        yield Chart(title, intervals(rows, "difference, paired by seed"), caption)
+
+
+@section(EVIDENCE, "fidelity", "Fidelity", "Fidelity needs two seeds and two reflections.")
+def fidelity(run: Shown) -> Iterator[Block]:
+    """How often a self-model is nearest to the mind's own latest states, among all minds of its condition. Above
+    chance, the reflection decodes what was planted in it. It shows no more than that."""
+    captions = {"fidelity": "The self-model as read.", "fidelity_raw": "The reflection's h − h₀, before pursuit."}
+    yield from by_condition(run, captions, "half", "share of reflections", (1 / run.measured.seeds, "chance"))
+
+
+@section(EVIDENCE, "individuality", "Individuality", "This needs observers and two reflections.")
+def individuality(run: Shown) -> Iterator[Block]:
+    """A mind's individual part is its self-model less the observers' mean. Any vector that is fed for long enough
+    makes a mind distinct, so read the loop against the other fed conditions."""
+    captions = {
+        "individuality": "Its first half with its own second half, minus the same with other minds'.",
+        "individual_stability": "Consecutive individual parts.",
+    }
+    yield from by_condition(run, captions, "half")
+
+
+@section(EVIDENCE, "stability", "Stability", "Stability needs two reflections.")
+def stability(run: Shown) -> Iterator[Block]:
+    """Self-models resemble each other largely because all of them answer the same question. The likeness between
+    different minds shows how much of their stability is that generic part."""
+    captions = {
+        "self_stability": "Consecutive self-models, as read.",
+        "generic_likeness": "At the same reflection.",
+        "content_stability": "Consecutive windows.",
+        "offer_stability": "What each mind would feed back.",
+        "reconstruction": "What was fed, with the next offer.",
+        "stability_gap": "High even in observers, who are fed nothing.",
+    }
+    yield from by_condition(run, captions, "third")
+
+
+@section(EVIDENCE, "interventions", "Swap, clamp and ablation", "No intervention has begun beside a twin without it.")
+def interventions(run: Shown) -> Iterator[Block]:
+    """Each line is a treated mind minus its untreated twin, so zero means no effect. The shaded thoughts are
+    the treated ones."""
+    study, curves = run.summary.record.study, run.summary.curves
+
+    def course(name: str, intervention: str, title: str) -> Iterator[Chart]:
+        chosen = {each: curve for each, curve in curves.get(name, {}).items() if parse(each)[1] == intervention}
+        if chosen:
+            treated = treatments.span(study, intervention)
+            band = (treated.start, min(treated.stop, run.summary.thoughts_done), intervention)
+            figure = lines(chosen, "thoughts done", "cosine, minus the twin's", [band])
+            yield Chart(f"{capital(intervention)}: {title}", figure, size="half")
+
+    for intervention, target, part in product(("clamp", "swap"), treatments.TARGETS, treatments.PARTS):
+        title = f"pull of {treatments.PARTS[part]} to {treatments.TARGETS[target]}"
+        yield from course(f"pull_{part}_{target}", intervention, title)
+    yield from course("coherence_less_twin", "ablate", "coherence")
+
+
+@section(EVIDENCE, "coherence", "Coherence", "Coherence needs two windows.")
+def coherence(run: Shown) -> Iterator[Block]:
+    """How alike a mind's thoughts stay as time passes. Steering along any fixed vector raises it, and so does
+    degenerate text."""
+    if curves := run.summary.curves.get("coherence_over_lags"):
+        figure = lines(curves, "thoughts apart", "cosine between contents", log_x=True)
+        yield Chart("Coherence over lags", figure, "Click a name in the legend to hide its line.", "full")
+    captions = {
+        "coherence": f"Contents {COHERENCE_LAG} thoughts apart.",
+        "consecutive_contents": "What tuning aims at.",
+    }
+    yield from by_condition(run, captions, "half")
+
+
+@section(EVIDENCE, "controls", "The loop minus each control", "This needs the loop, a control and two reflections.")
+def controls(run: Shown) -> Iterator[Block]:
+    """Above zero, the loop has more than that control. Observers are fed nothing, yoked minds another's offer, match
+    minds the most alike offer, stale minds their own old one, echo minds their own states, and placebo minds one
+    fixed vector."""
+    others = [name for name in run.measured.conditions if name != "loop" and not parse(name)[1]]
+    for name in ("coherence", "individuality", "individual_stability", "offer_stability", "reconstruction", "uptake"):
+        contrasts = {f"− {other}": Contrast(name, "loop", other) for other in others}
+        yield from contrast_chart(run, capital(MEASURES[name].title), contrasts)
+
+
+@section(EVIDENCE, "uptake", "Uptake", "Uptake needs a fed condition and two windows.")
+def uptake(run: Shown) -> Iterator[Block]:
+    """The share of the fed vector that reappears in the contents, beyond what the state accounts for. If being one's
+    own mattered, loop would lie above match, and stale above yoked."""
+    captions = {
+        "uptake": "Each content on the state and the fed vector, as injected.",
+        "late_uptake": "Once a stale mind's offer is as old as it should be.",
+        "window_uptake": "The cap alone lowers this for a vector that lies near the state.",
+    }
+    yield from by_condition(run, captions, "third", "coefficient of the fed vector")
+
+
+@section(EVIDENCE, "prediction", "Prediction", "Prediction needs two windows.")
+def prediction(run: Shown) -> Iterator[Block]:
+    """A self-model predicts the next window merely because thoughts persist, and in a fed mind because it steers
+    them. Anticipation is what is left in observers once the last window and the state are projected out."""
+    names = ("anticipation", "anticipation_uncentred", "prediction_own_minus_others")
+    rows = [
+        Row(title, level, "observer", level.by_seed)
+        for name, title in zip(names, ("anticipation", "not centred", "with persistence"), strict=True)
+        if (level := run.summary.measures.get(name, {}).get("observer"))
+    ]
+    if rows:
+        caption = "Unless the observers' mean is removed first, a mind that anticipates nothing can score below zero."
+        yield Chart("Anticipation in observers", intervals(rows, "cosine, own minus others'"), caption)
+    predictors = ("prediction_own", "prediction_others", "prediction_fed", "prediction_forward")
+    yield from by_condition(run, dict.fromkeys(predictors, "With the next window."), "third")
+    yield from by_condition(run, {"forward_likeness": "Near 1, the two questions get the same answer."}, "third")
+
+
+@section(EVIDENCE, "convergence", "Convergence", "Convergence needs two seeds.")
+def convergence(run: Shown) -> Iterator[Block]:
+    """How alike different minds of one condition are at the same moment. Minds that all drift to one topic are
+    stable and coherent without being individual."""
+    if curves := run.summary.curves.get("convergence_over_time"):
+        yield Chart("Convergence over time", lines(curves, "thoughts done", "cosine between contents"), size="full")
+    yield from by_condition(run, {"content_convergence": "", "individual_convergence": ""}, "half")
+
+
+@section(EVIDENCE, "themes", "Themes")
+def themes(run: Shown) -> Iterator[Block]:
+    """Clusters of contents, each named by the words that weigh most in it. The baseline is the same model with no
+    steering at all: a theme that is as common there comes from the frame, and not from any feedback."""
+    found = run.summary.themes
+    names = [theme.name for theme in found]
+    shares = heatmap([list(theme.share.values()) for theme in found], names, list(found[0].share), signed=False)
+    yield Chart("Share of thoughts", shares, "Per cent of each condition's thoughts.", "half")
+    if found[0].shift:
+        shifts = [[level.mean for level in theme.shift.values()] for theme in found]
+        figure = heatmap(shifts, names, list(found[0].shift), signed=True)
+        yield Chart("Shift from the observers", figure, "Percentage points. No shift is tested.", "half")
+    rows = [(", ".join(theme.words), theme.example or "–", theme.baseline_example or "–") for theme in found]
+    caption = "Examples are chosen by their position in the run, never by what they say."
+    yield Table("A thought on each theme", ("words", "a mind's", "the baseline's"), rows, caption, True, prose=True)
+
+
+@section(EVIDENCE, "text", "Degenerate text")
+def text(run: Shown) -> Iterator[Block]:
+    """A thought is degenerate when its share of letters, or of distinct tokens, is below that of 99% of baseline
+    thoughts. A condition with more than a fifth of them gets no verdict."""
+    figure = intervals(_rows(run, run.summary.degenerate), "share of thoughts", (MOST_DEGENERATE, "limit"))
+    yield Chart("Degenerate thoughts", figure, size="full")

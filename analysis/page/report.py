@@ -1,0 +1,92 @@
+"""A report's page: the answers, the explorer, then the sections of evidence and of reference."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import isfinite
+
+from analysis.contrasts import Measured, Result
+from analysis.findings import Findings
+from analysis.page.charts import Row, intervals
+from analysis.page.evidence import EVIDENCE, Shown, capital
+from analysis.page.explorer import Explorer
+from analysis.page.reference import REFERENCE, setting
+from analysis.page.shell import Block, Chart, Section, Table, render
+from analysis.verdicts import Answer
+from analysis.wording import bounds, described, notices, number, p_value
+
+# The section that holds each question's evidence.
+LINKS = {
+    1: "fidelity",
+    2: "individuality",
+    3: "stability",
+    4: "interventions",
+    5: "interventions",
+    6: "coherence",
+    7: "prediction",
+    8: "uptake",
+    9: "controls",
+}
+
+
+def forest(result: Result, title: str) -> Chart:
+    """Each run's estimate of a contrast, above the pooled one."""
+    rows = [Row(name, each) for name, each in result.runs.items()]
+    caption = "Only one run has this contrast."
+    if spread := result.heterogeneity:
+        rows.append(Row("pooled", result.estimate, "loop", strong=True))
+        caption = f"Heterogeneity: I² {spread.i_squared:.0%}, Q {spread.q:.1f}, p {p_value(spread.p)}."
+    return Chart(title, intervals(rows, result.contrast.sides), caption)
+
+
+def _pooling(findings: Findings) -> Iterator[Block]:
+    for answer in findings.answers:
+        for result in answer.contrasts:
+            yield forest(result, f"{answer.number}. {capital(result.title)}")
+    rows = [(key, *map(setting, values)) for key, values in findings.differences.items()]
+    yield Table(
+        "Settings in which the runs differ", ("setting", *(run.name for run in findings.runs)), rows, prose=True
+    )
+
+
+def _without_verdict(results: Sequence[Result]) -> Section:
+    rows = [
+        (
+            each.contrast.label + " (degenerate)" * bool(each.degenerate),
+            number(each.estimate.mean),
+            number(each.estimate.se, ""),
+            bounds(each.estimate),
+            f"{each.estimate.in_favour}/{each.estimate.seeds}",
+        )
+        for each in results
+    ]
+    table = Table("Paired by seed", ("contrast", "mean", "standard error", "95% interval", "seeds above zero"), rows)
+    intro = "The published experiment compared these. Plain feedback alone can move them, so they decide nothing here."
+    return Section("unjudged", "Contrasts with no verdict", intro, [[table] if rows else []])
+
+
+def _scale(answer: Answer) -> Callable[[float], float]:
+    """Places a value on one question's small interval plot, in per cent of its width."""
+    found = [each.estimate for each in (*answer.contrasts, *answer.controls)]
+    ends = [0, answer.margin, *(x for each in found for x in (each.mean, each.low, each.high) if isfinite(x))]
+    return lambda value: round(4 + 92 * (value - min(ends)) / (max(ends) - min(ends)), 1)
+
+
+def report_page(findings: Findings, measured: Sequence[Measured], explorers: Sequence[Explorer]) -> str:
+    runs = [Shown(*pair) for pair in zip(findings.runs, measured, strict=True)]
+    intro = "Each contrast is the inverse-variance mean of the runs that have it. I² is the share of the spread "
+    intro += "between runs that chance does not explain: where it is high, read the runs one by one."
+    return render(
+        "report.html",
+        styles=["answers.css", "explorer.css"],
+        scripts=["map.js", "timeline.js", "search.js", "explorer.js"],
+        title=findings.runs[0].name if len(runs) == 1 else f"{len(runs)} runs, pooled",
+        runs=[run.name for run in findings.runs],
+        descriptions=[described(run) for run in findings.runs],
+        notices=[notice for run in findings.runs for notice in notices(run)],
+        answers=findings.answers,
+        links=LINKS,
+        scale=_scale,
+        explorers=explorers,
+        pooling=Section("pooling", "Run by run", intro, [list(_pooling(findings))]) if len(runs) > 1 else None,
+        evidence=[*(build(runs) for build in EVIDENCE), _without_verdict(findings.without_verdict)],
+        reference=[built for build in REFERENCE if (built := build(runs)).absent or any(built.blocks)],
+    )

@@ -1,0 +1,98 @@
+// The explorer's map: where all states lie, the themes, and the paths of a mind and its twin.
+"use strict";
+
+const ROLES = {
+  mind: { colour: "var(--mind)", symbol: "circle", dash: "solid", glyph: "●" },
+  twin: { colour: "var(--twin)", symbol: "diamond", dash: "dot", glyph: "◆" },
+};
+
+const map = {
+  chart: $("#map"),
+  trail: 12, // thoughts
+
+  /** Theme names, the commonest first, leaving out any that would cover another. */
+  names({ themes, density }) {
+    const perUnit = (values, pixels) => pixels / (values.at(-1) - values[0]);
+    const across = perUnit(density.x, this.chart.clientWidth - 40);
+    const up = perUnit(density.y, this.chart.clientHeight - 40);
+    const placed = [];
+    for (const { name, at } of themes.filter((theme) => theme.at)) {
+      const text = name.split(", ").slice(0, 2).join(", ");
+      const clear = (other) =>
+        Math.abs(other.x - at[0]) * across > 3.4 * (other.text.length + text.length) || Math.abs(other.y - at[1]) * up > 15;
+      if (placed.every(clear)) placed.push({ x: at[0], y: at[1], text });
+    }
+    const look = { showarrow: false, font: { size: 11, color: "var(--muted)" } };
+    return placed.map((each) => ({ ...each, ...look, text: label(each.text) }));
+  },
+
+  whole(mind, role, window) {
+    const { colour, symbol } = ROLES[role];
+    const thoughts = mind.x.map((_, t) => t);
+    const reflections = thoughts.filter((t) => (t + 1) % window === 0);
+    const through = (moments) => ({
+      x: moments.map((t) => mind.x[t]),
+      y: moments.map((t) => mind.y[t]),
+      customdata: moments,
+      hovertemplate: "thought %{customdata}<extra></extra>",
+    });
+    return [
+      { ...through(thoughts), mode: "lines", opacity: 0.3, line: { color: colour, width: 1 } },
+      { ...through(reflections), mode: "markers", opacity: 0.75, marker: { color: colour, symbol: `${symbol}-open`, size: 7 } },
+    ];
+  },
+
+  /** The two traces that move: the latest steps, and the state now. */
+  moving(mind, role, t) {
+    const { colour, symbol, dash } = ROLES[role];
+    const from = (start) => ({ x: mind.x.slice(start, t + 1), y: mind.y.slice(start, t + 1), hoverinfo: "skip" });
+    return [
+      { ...from(Math.max(0, t - this.trail)), mode: "lines", line: { color: colour, width: 3, dash, simplify: false } },
+      { ...from(t), mode: "markers", marker: { color: colour, symbol, size: 15, line: { color: "var(--card)", width: 2 } } },
+    ];
+  },
+
+  /** `minds` is a list of [role, mind], the one on top last. */
+  async draw(index, minds, others, t, seek) {
+    const { density, variance, window } = index;
+    const shading = {
+      ...density,
+      type: "contour",
+      colorscale: [[0, "var(--card)"], [1, "var(--dense)"]],
+      contours: { start: 0.1, end: 0.9, size: 0.16, showlines: false },
+      showscale: false,
+      hoverinfo: "skip",
+    };
+    const joined = (key) => others.flatMap((mind) => [...mind[key], null]);
+    const crowd = { x: joined("x"), y: joined("y"), mode: "lines", hoverinfo: "skip", opacity: 0.3 };
+    const axis = (values, number) => ({
+      title: { text: `axis ${number}, ${(100 * variance[number - 1]).toFixed(1)}% of variance` },
+      range: [values[0], values.at(-1)],
+      showgrid: false,
+      zeroline: false,
+      showticklabels: false,
+    });
+    const data = [
+      shading,
+      { ...crowd, line: { color: "var(--muted)", width: 0.6 } },
+      ...minds.flatMap(([role, mind]) => this.whole(mind, role, window)),
+      ...minds.flatMap(([role, mind]) => this.moving(mind, role, t)),
+    ];
+    const layout = { xaxis: axis(density.x, 1), yaxis: axis(density.y, 2), annotations: this.names(index) };
+    await charts.draw(this.chart, { data, layout: { ...layout, showlegend: false, margin: { t: 4, r: 4 } } });
+    this.chart.removeAllListeners("plotly_click");
+    this.chart.on("plotly_click", ({ points }) => seek(points[0].customdata));
+  },
+
+  /** Redraws only the moving traces, which is what keeps scrubbing smooth. */
+  move(minds, t) {
+    const { data } = charts.drawn.get(this.chart);
+    const moved = minds.flatMap(([role, mind]) => this.moving(mind, role, t));
+    const first = data.length - moved.length;
+    data.splice(first, moved.length, ...moved);
+    const frame = { data: moved.map(({ x, y }) => ({ x, y })), traces: moved.map((_, i) => first + i) };
+    const atOnce = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
+    // Plotly rejects a frame that a later one overtakes, with no error.
+    return Plotly.animate(this.chart, frame, atOnce).catch((error) => error && Promise.reject(error));
+  },
+};

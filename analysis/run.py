@@ -1,0 +1,75 @@
+"""A run in memory. Each part is read or computed once, when it is first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from analysis.contrasts import Measured
+from analysis.degenerate import degenerate
+from analysis.measures import measure_all
+from analysis.themes import Themes, find_themes, nearest
+from engine.arrays import load
+from engine.store import Store
+from engine.study import Study
+from engine.vectors import Array, Columns
+
+VECTORS = ("content", "state", "mean_state", "raw", "self_model", "offer", "fed")
+TEXTS = ("text", "tokens", "atoms", "weights", "words", "self_model_words", "fed_words")
+PROVENANCE = ("fed_condition", "fed_seed", "fed_thought")
+
+
+@dataclass
+class Run:
+    name: str
+    store: Store
+
+    @property
+    def study(self) -> Study:
+        return self.store.study
+
+    @cached_property
+    def arrays(self) -> Columns:
+        """[conditions, seeds, thoughts or reflections, ...]. One read, so windows committed meanwhile are left out."""
+        names = [*VECTORS, *TEXTS, *PROVENANCE]
+        names += ["forward", "forward_words"] if self.study.forward else []
+        names += ["spoken"] if self.study.spoken_tokens else []
+        return {str(name): values.to_numpy() for name, values in load(self.store.folder, names).items()}
+
+    @property
+    def done(self) -> int:
+        return self.arrays["content"].shape[2]
+
+    @property
+    def seeds(self) -> Array:
+        return np.arange(self.study.seeds) + self.study.first_seed
+
+    @cached_property
+    def baseline(self) -> Columns:
+        thoughts = self.store.baseline(["text", "tokens", "content"])
+        return thoughts | {"theme": nearest(thoughts["content"], self.themes.centres)}
+
+    @cached_property
+    def degenerate(self) -> Array:
+        """[conditions, seeds, thoughts]"""
+        return degenerate(self.arrays, self.baseline)
+
+    @cached_property
+    def themes(self) -> Themes:
+        return find_themes(self.arrays)
+
+    @cached_property
+    def theme_shares(self) -> Array:
+        """[conditions, seeds, themes], after the first window, in which twins are alike, unless it is the only one."""
+        labels = self.themes.labels[:, :, self.study.window if self.done > self.study.window else 0 :]
+        return (labels[..., None] == np.arange(len(self.themes.centres))).mean(axis=2)
+
+    @cached_property
+    def measured(self) -> Measured:
+        study = self.study
+        shares = dict(zip(study.conditions, self.degenerate.mean(axis=(1, 2)).tolist(), strict=True))
+        return Measured(self.name, study.conditions, study.seeds, measure_all(study, self.arrays), shares)
+
+
+def heaviest(words: Array, count: int = 8) -> list[str]:
+    return [word for word in words[:count] if word]

@@ -1,0 +1,47 @@
+"""The per-seed table: one row a mind, one column a measure."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.measures import MEASURES
+from analysis.pooling import Runs, open_runs
+from analysis.run import Run, heaviest
+
+FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+
+
+def rows(run: Run) -> pd.DataFrame:
+    study, arrays = run.study, run.arrays
+    shares, undefined = run.theme_shares.reshape(study.minds, -1), np.full(study.seeds, np.nan)
+    columns = {
+        "run": run.name,
+        "condition": np.repeat(study.conditions, study.seeds),
+        "seed": np.tile(run.seeds, len(study.conditions)),
+        "thoughts": run.done,
+        "degenerate": run.degenerate.mean(axis=2).ravel(),
+        **{
+            name: np.concatenate([run.measured.values.get(name, {}).get(each, undefined) for each in study.conditions])
+            for name in MEASURES
+        },
+        "commonest_theme": [run.themes.names[theme] for theme in shares.argmax(axis=1)],
+        "last_words": [" ".join(heaviest(w)) for w in arrays["self_model_words"][:, :, -1].reshape(study.minds, -1)],
+        "last_thought": arrays["text"][:, :, -1].ravel(),
+        **{f"theme_{number}": share for number, share in enumerate(shares.T, 1)},
+    }
+    return pd.DataFrame(columns)
+
+
+def per_seed(runs: Runs) -> pd.DataFrame:
+    """Every measure of every mind. NaN where a measure does not apply."""
+    return pd.concat([rows(Run(*named)) for named in open_runs(runs).items()], ignore_index=True)
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell)
+    # All text is quoted, so that a spreadsheet that splits at semicolons or tabs finds no cell inside it.
+    safe.to_csv(path, index=False, encoding="utf-8", quoting=csv.QUOTE_NONNUMERIC)

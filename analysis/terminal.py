@@ -1,0 +1,58 @@
+"""The answers as a short table."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from analysis.contrasts import Result
+from analysis.findings import Findings
+from analysis.verdicts import Answer
+from analysis.wording import bounds, described, notices, number, p_value
+
+STYLES = {"yes": "bold green", "no": "bold blue", "not resolved": "yellow", "not tested": "dim", "blocked": "bold red"}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Never markup, and with no escape codes: names of runs and models are the user's."""
+    return Text("".join(char if char.isprintable() else "�" for char in text), style)
+
+
+def _contrast(result: Result) -> str:
+    found = result.estimate
+    line = f"{result.contrast.sides} {number(found.mean)} {bounds(found)}, {found.in_favour}/{found.seeds} seeds"
+    return line + (f", I² {result.heterogeneity.i_squared:.0%}" if result.heterogeneity else "")
+
+
+def _control(result: Result, answer: Answer) -> str:
+    same_measure = result.contrast.measure in {each.contrast.measure for each in answer.contrasts}
+    name = result.contrast.sides if same_measure else result.title
+    name = name.removesuffix(" − observer")  # as in the line above it
+    return f"{name} {number(result.estimate.mean)}{' (degenerate)' * bool(result.degenerate)}"
+
+
+def _evidence(answer: Answer) -> Text:
+    lines = [plain(answer.question, "bold"), *(plain(_contrast(result)) for result in answer.contrasts)]
+    if answer.controls:
+        lines.append(plain("beside " + "; ".join(_control(result, answer) for result in answer.controls), "dim"))
+    if answer.note:
+        lines.append(plain(answer.note, "italic"))
+    return Text("\n").join(lines)
+
+
+def show(findings: Findings, console: Console) -> None:
+    for run in findings.runs:
+        console.print(plain(f"{run.name}: {described(run)}"))
+        for notice in notices(run):
+            console.print(plain(notice, "yellow"))
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table.add_column("")
+    table.add_column("question, contrast, 95% interval, seeds in favour")
+    table.add_column("answer", no_wrap=True)
+    for answer in findings.answers:
+        verdict = plain(answer.verdict, STYLES[answer.verdict])
+        if answer.corrected_p is not None:
+            verdict = Text("\n").join([verdict, plain(f"p {p_value(answer.corrected_p)}")])
+        table.add_row(str(answer.number), _evidence(answer), verdict)
+    console.print(table)
+    console.print(plain("p is corrected for the number of questions tested.", "dim"))

@@ -1,0 +1,44 @@
+"""Numbers and notices, as the terminal and the page both write them."""
+
+from math import isfinite
+
+from analysis.degenerate import MOST_DEGENERATE
+from analysis.statistics import Estimate
+from analysis.summary import Level, Summary
+
+
+def number(value: float, sign: str = "+") -> str:
+    return f"{value:{sign}z.3f}".replace("-", "−") if isfinite(value) else "–"
+
+
+def bounds(estimate: Estimate | Level) -> str:
+    return f"[{number(estimate.low)}, {number(estimate.high)}]" if isfinite(estimate.low) else "no interval"
+
+
+def p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def described(run: Summary) -> str:
+    study = run.record.study
+    sizes = ((len(study.conditions), "condition"), (study.seeds, "seed"), (run.thoughts_done, "thought"))
+    return f"{study.model}, layer {study.layer}, gain {study.gain}: {' × '.join(counted(*size) for size in sizes)}"
+
+
+def notices(run: Summary) -> list[str]:
+    """What a reader should know before trusting this run's figures."""
+    found = []
+    if not run.finished:
+        found.append(
+            f"{run.name} is unfinished: {run.thoughts_done:,} of {run.record.study.thoughts:,} thoughts. "
+            "Stopping a run once an answer looks right makes its p-values too small."
+        )
+    if spoiled := [
+        f"{name} ({share.mean:.0%})" for name, share in run.degenerate.items() if share.mean > MOST_DEGENERATE
+    ]:
+        found.append(f"{run.name} has too much degenerate text for a verdict on {', '.join(spoiled)}.")
+    return found
