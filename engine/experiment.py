@@ -14,6 +14,14 @@ from engine.vectors import Array, Columns
 THOUGHT = "thought/"
 
 
+def states_of(content: Array, decay: float) -> Array:
+    """The state after each thought, from contents [..., thoughts, d]."""
+    states, state = np.empty_like(content), np.zeros_like(content[..., 0, :])
+    for thought in range(content.shape[-2]):
+        states[..., thought, :] = state = decay * state + (1 - decay) * content[..., thought, :]
+    return states
+
+
 class Experiment:
     """Minds are rows, by condition and then by seed. All that this holds can be rebuilt from stored rows."""
 

@@ -51,7 +51,7 @@ def read_record(folder: Path) -> Record:
         stored = json.loads(path.read_bytes())
         if stored["format_version"] > FORMAT_VERSION:
             raise MindloopError(f"{folder} is in format {stored['format_version']}, a later one: upgrade mindloop")
-        study = {key.name: stored[key.name] for key in fields(Study)}
+        study = {key.name: stored[key.name] for key in fields(Study) if key.name in stored}
         return msgspec.convert(stored | {"study": study}, Record)
     except (ValueError, KeyError, TypeError, msgspec.ValidationError) as error:
         raise MindloopError(f"{path} is damaged or is not mindloop's ({error}): restore it from a copy") from None
@@ -85,3 +85,13 @@ def locked(folder: Path, role: str, wait: float) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(folder: Path, role: str) -> bool:
+    try:
+        with locked(folder, role, wait=0):
+            return False
+    except MindloopError:
+        return True
+    except OSError:  # a read-only copy
+        return False

@@ -49,6 +49,8 @@ class Study:
     remove_mean: bool = True
 
     gain: float | Literal["tune"] = within("tune", 0, 100)
+    target_cosine: float = within(0.2, -1, 1)
+    tuning_seeds: int = within(8, 2, 1000)
     cap: float = within(1.5, 0.01, 1000)
     decay: float = within(0.6, 0, 0.999)
     window: int = within(10, 1, 100)

@@ -1,0 +1,67 @@
+"""The coordinator's handle on one population: placing it, calling it, and noticing that it is gone."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from actors.population import Population
+from engine.checkpoint import Checkpoint
+from engine.errors import MindloopError
+from engine.layout import Layout
+
+LOADING = 8  # times the patience, since a node may have to download the weights
+
+
+class GroupLost(Exception):
+    """The group died, hung or failed. Its work can be done again."""
+
+
+class Group:
+    """Stands in for an Engine: any method called on it runs on every shard."""
+
+    def __init__(self, layout: Layout, wait: float) -> None:
+        self.layout, self.wait, self.heard = layout, wait, time.monotonic()
+        self.population: Any = None
+        self.attached: object = None
+        bundle = {"CPU": layout.cpus} | ({"GPU": 1} if layout.device == "cuda" else {})
+        self.placement = ray.util.placement_group([bundle] * layout.shards, "PACK")  # the autoscaler sees this
+        self.placed = self.placement.ready()
+
+    def start(self, checkpoint: Checkpoint, listener: Callable[..., None]) -> None:
+        strategy = PlacementGroupSchedulingStrategy(self.placement, 0)
+        self.population = Population.options(scheduling_strategy=strategy).remote()  # type: ignore[attr-defined]
+        self._result(self.population.load.remote(checkpoint, self.layout, listener, self.wait), LOADING * self.wait)
+
+    def stop(self) -> None:
+        ray.util.remove_placement_group(self.placement)  # which kills its actors
+
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._call, method)
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        return self._result(self.population.call.remote(method, *arguments), self.wait)
+
+    def _result(self, call: Any, wait: float) -> Any:
+        self.heard = time.monotonic()
+        while not ray.wait([call], timeout=1)[0]:
+            if time.monotonic() - self.heard > wait:
+                raise GroupLost(f"it was silent for {wait:.0f} s (MINDLOOP_PATIENCE)")
+        try:
+            return ray.get(call)
+        except RayError as error:
+            cause = root_cause(error)
+            if isinstance(cause, MindloopError):
+                raise cause from None
+            summary = str(cause).strip().partition("\n")[0]
+            raise GroupLost(f"{type(cause).__name__}: {summary}") from error
+
+
+def root_cause(error: BaseException) -> BaseException:
+    while isinstance(error, RayTaskError):
+        error = error.cause
+    return error

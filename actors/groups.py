@@ -1,0 +1,136 @@
+"""A pool of shard groups. Whichever is free takes the next piece of work, and one that is lost is rebuilt."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+import ray
+
+from actors.group import Group, GroupLost
+from engine.checkpoint import Checkpoint
+from engine.errors import MindloopError
+from engine.layout import Layout
+from engine.pool import Item, Pool, Result
+from engine.progress import Progress
+from engine.script import Script
+from engine.study import Study
+from engine.vectors import Array
+
+TRIES = 4  # of one piece of work, or of starting one group
+
+
+@dataclass
+class Task:
+    work: Callable[[Any], Any]
+    result: Future[Any] = field(default_factory=Future)
+    failures: int = 0
+
+
+class Groups(Pool):
+    def __init__(self, checkpoint: Checkpoint, layout: Layout, wait: float, coordinator: Any) -> None:
+        self.checkpoint, self.layout, self.wait, self.coordinator = checkpoint, layout, wait, coordinator
+        self.size, self.progress = layout.groups, Progress()
+        self.attached: tuple[Study, Script, Array] | None = None
+        self.tasks: SimpleQueue[Task] = SimpleQueue()
+        self.groups: dict[int, Group] = {}  # those that have their resources
+        self.fault: BaseException | None = None
+        self.progress.begin("loading the model")
+        for number in range(layout.groups):
+            threading.Thread(target=self._keep, args=(number,), daemon=True).start()
+
+    def attach(self, study: Study, script: Script, lens: Array) -> None:
+        self.attached = study, script, lens
+        self.one(lambda engine: None)
+
+    def map(self, work: Callable[[Any, Item], Result], items: Sequence[Item]) -> list[Result]:
+        tasks = [Task(partial(lambda item, engine: work(engine, item), item)) for item in items]
+        for task in tasks:
+            self.tasks.put(task)
+        return [self._await(task) for task in tasks]
+
+    def heard(self, number: int, minds: float, tokens: list[int]) -> None:
+        if group := self.groups.get(number):
+            group.heard = time.monotonic()
+        self.progress.add(minds, tokens)
+
+    def _await(self, task: Task) -> Any:
+        last_placed, told = time.monotonic(), False
+        while True:
+            try:
+                return task.result.result(timeout=0.5)
+            except TimeoutError:
+                if self.fault:
+                    raise self.fault from None
+            if self.groups:
+                last_placed = time.monotonic()
+            elif (waited := time.monotonic() - last_placed) > self.wait:
+                raise MindloopError(f"gave up waiting for {self._wanted()}: free or add some, then run this again")
+            elif waited > 3 and not told:
+                self.progress.note(f"waiting up to {self.wait:.0f} s for {self._wanted()}")
+                told = True
+
+    def _wanted(self) -> str:
+        kind, each = ("GPU", 1.0) if self.layout.device == "cuda" else ("CPU", self.layout.cpus)
+        free = ray.available_resources().get(kind, 0)
+        return f"{self.layout.shards * each:g} {kind}s for a shard group, with {free:g} free in the cluster"
+
+    def _keep(self, number: int) -> None:
+        """Keep one group alive and at work. While it waits for resources, the others take its share."""
+        failed_starts = 0
+        try:
+            while True:
+                group = Group(self.layout, self.wait)
+                try:
+                    ray.get(group.placed)
+                    self.groups[number] = group
+                    failed_starts += 1
+                    group.start(self.checkpoint, partial(_tell, self.coordinator, number))
+                    failed_starts = 0
+                    self._serve(group)
+                except GroupLost as lost:
+                    if failed_starts >= TRIES:
+                        raise _repeated(lost) from lost
+                    self.progress.note(f"rebuilding group {number}: {lost}")
+                finally:
+                    self.groups.pop(number, None)
+                    group.stop()
+        except BaseException as error:
+            self.fault = error
+
+    def _serve(self, group: Group) -> None:
+        while True:
+            task = self.tasks.get()
+            try:
+                if (attached := self.attached) and group.attached is not attached:
+                    group.attach(*attached)
+                    group.attached = attached
+                task.result.set_result(task.work(group))
+            except GroupLost as lost:
+                self._retry(task, lost)
+                raise
+            except Exception as error:
+                task.result.set_exception(error)
+
+    def _retry(self, task: Task, lost: GroupLost) -> None:
+        if "OutOfMemory" in str(lost) and self.attached and (block := int(self.attached[0].block)) > 1:
+            self.attached = (replace(self.attached[0], block=block // 2), *self.attached[1:])
+            self.progress.note(f"out of memory: going on with blocks of {block // 2} minds")
+        else:
+            task.failures += 1
+        if task.failures < TRIES:
+            self.tasks.put(task)
+        else:
+            task.result.set_exception(_repeated(lost))
+
+
+def _tell(coordinator: Any, number: int, minds: float, tokens: list[int]) -> None:
+    coordinator.heard.remote(number, minds, tokens)
+
+
+def _repeated(lost: GroupLost) -> MindloopError:
+    return MindloopError(f"a shard group failed {TRIES} times running ({lost}): mend that, then run this again")

@@ -1,0 +1,44 @@
+"""A shard group behind one actor."""
+
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
+
+from actors.shard import Shard
+from engine.checkpoint import Checkpoint
+from engine.layout import Layout
+
+
+def _first_of_all(calls: list[Any]) -> Any:
+    """Rank 0's result, or the first failure: the other ranks would wait for a dead one until their time-out."""
+    waiting = calls
+    while waiting:
+        ready, waiting = ray.wait(waiting)
+        ray.get(ready)
+    return ray.get(calls[0])
+
+
+@ray.remote(num_cpus=0)
+class Population:
+    def load(self, checkpoint: Checkpoint, layout: Layout, listener: Any, wait: float) -> None:
+        group = ray.util.get_current_placement_group()
+        assert group
+        self.shards = [
+            Shard.options(  # type: ignore[attr-defined]
+                num_cpus=layout.cpus,
+                num_gpus=int(layout.device == "cuda"),
+                scheduling_strategy=PlacementGroupSchedulingStrategy(group, rank),
+            ).remote()
+            for rank in range(layout.shards)
+        ]
+        meeting = ray.get(self.shards[0].listen.remote()) if layout.shards > 1 else None
+        _first_of_all(
+            [
+                shard.load.remote(checkpoint, layout, rank, meeting, listener, wait)
+                for rank, shard in enumerate(self.shards)
+            ]
+        )
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        return _first_of_all([shard.call.remote(method, *arguments) for shard in self.shards])

@@ -1,0 +1,91 @@
+"""Reaching Ray: the cluster in RAY_ADDRESS, or else one of our own that lasts as long as the command."""
+
+import contextlib
+import logging
+import os
+import secrets
+import site
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from engine.cache import cache_folder
+from engine.errors import MindloopError
+
+
+@contextlib.contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {key: os.environ[key] for key in values if key in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for key in values:
+            os.environ.pop(key, None)
+        os.environ.update(before)
+
+
+def _start_embedded(home: Path) -> None:
+    from huggingface_hub.constants import HF_HOME
+
+    loopback = socket.if_indextoname(1)
+    settings = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds every port to loopback; read when Ray is imported
+        "RAY_AUTH_MODE": "token",  # or any user of this machine could run code as us
+        "RAY_AUTH_TOKEN": _TOKEN,
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "GLOO_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": loopback,
+        # Ray's dashboard process asks cloud metadata addresses who it is, unless its HOME has this file.
+        "HOME": str(home),
+        "HF_HOME": HF_HOME,
+        "PYTHONUSERBASE": site.getuserbase(),
+        "HF_HUB_OFFLINE": "1",  # the driver has fetched all that is needed
+    }
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    with _environment(**settings):
+        import ray
+
+        ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+
+
+def _join(address: str) -> None:
+    remedy = "set it to the head's HOST:6379 or to auto, on a node of the cluster; or unset it to run here"
+    if "://" in address:
+        raise MindloopError(f"RAY_ADDRESS = {address} is for `ray job submit` or a Ray client: {remedy}")
+    import ray
+
+    try:
+        if address != "auto":  # Ray itself would try for many minutes
+            head = urlsplit(f"//{address}")
+            socket.create_connection((head.hostname, head.port or 6379), timeout=10).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise MindloopError(f"cannot join the cluster at RAY_ADDRESS = {address} ({cause}): {remedy}") from None
+
+
+_TOKEN = secrets.token_hex(32)  # Ray keeps the first that it reads, so there is one for the process
+
+
+def embedded() -> bool:
+    return os.environ.get("RAY_ADDRESS", "") in ("", "local")
+
+
+@contextlib.contextmanager
+def connected() -> Iterator[None]:
+    home = cache_folder() / "ray"
+    home.mkdir(parents=True, exist_ok=True)
+    # Workers import from the driver's folder first, where a user's own engine.py would shadow ours.
+    with contextlib.chdir(home):
+        if embedded():
+            _start_embedded(home)
+        else:
+            _join(os.environ["RAY_ADDRESS"])
+    import ray
+
+    try:
+        yield
+    finally:
+        ray.shutdown()

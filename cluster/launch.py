@@ -1,0 +1,99 @@
+"""One run, from the driver: first every check that needs no weights loaded, then the work."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cluster.hardware import Hardware
+from cluster.layout import choose_block, choose_layout, reuse_layout
+from cluster.lenses import find_lens
+from engine import checks, loop, tuning
+from engine.errors import MindloopError
+from engine.layout import Layout
+from engine.lens import Lens, load_lens
+from engine.model import Model
+from engine.record import Record, committed, write_json, write_record
+from engine.study import Study
+
+if TYPE_CHECKING:
+    from cluster.session import Session
+
+LENS = "lens.safetensors"
+LIBRARIES = ("mindloop", "torch", "numpy", "tokenizers", "wordfreq", "ray", "pyarrow")
+
+
+class Launch:
+    """`stored` is the record of the run to resume, already with the study's new length."""
+
+    def __init__(self, study: Study, preset: str | None, folder: Path, stored: Record | None, model: Model) -> None:
+        self.folder, self.preset, self.stored, self.model = folder, preset, stored, model
+        self.study = study = stored.study if stored else checks.resolve(study, model.shape)
+        self.script = model.text.script(study)
+        if stored:
+            self._check_contents(stored)
+        else:
+            self.lens = find_lens(model, study.lens, study.lens_corpus, study.lens_prompts, [study.read_layer])
+            _ = model.origin
+
+    def _check_contents(self, stored: Record) -> None:
+        layer, remedy = self.study.read_layer, "restore it, or use another --out"
+        if self.model.origin.fingerprint != stored.fingerprint:
+            raise MindloopError(f"the weights of {self.model.name} are not those of the run in {self.folder}: {remedy}")
+        for path in {self.folder / LENS} | ({Path(self.study.lens)} if Path(self.study.lens).is_file() else set()):
+            if load_lens(path, [layer]).digest(layer) != stored.lens_digest:
+                raise MindloopError(f"{path} is not the lens of the run in {self.folder}: {remedy}")
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.stored) and self.study.thoughts in committed(self.folder, self.study)
+
+    def layout(self, hardware: Hardware) -> Layout:
+        if self.stored:
+            return reuse_layout(self.stored, self.model.shape, self.script, hardware)
+        return choose_layout(self.study, self.model.shape, self.script, hardware)
+
+    def run(self, session: "Session") -> None:
+        layout, layer = session.layout, self.study.read_layer
+        block = choose_block(self.study, self.model.shape, self.script, layout, shrink=bool(self.stored))
+        record = self.stored or self._begin(session, block)
+        was = record.device, record.threads, record.study.shards, record.study.block
+        if was != (layout.device, layout.threads, layout.shards, block):
+            session.display.say("the run's first layout is not possible here, so sums will round differently from now")
+        write_record(self.folder, record)
+        lens = load_lens(self.folder / LENS).matrices[layer]
+        session.do(loop.run, self.folder, self.model.checkpoint, self.script, lens, block)
+
+    def _begin(self, session: "Session", block: int) -> Record:
+        layout, layer, origin = session.layout, self.study.read_layer, self.model.origin
+        lens = self.lens.obtain(session).only(layer)
+        groups = min(layout.groups, self.study.seeds)
+        study = replace(self.study, dtype=layout.dtype, shards=layout.shards, groups=groups, block=block)
+        if "tune" in (study.gain, study.trace_layer):
+            study = self._tune(session, study, lens)
+        lens.save(self.folder / LENS)
+        return Record(
+            study=study,
+            preset=self.preset,
+            chosen=checks.left_open(self.study),
+            revision=origin.revision,
+            fingerprint=origin.fingerprint,
+            blocks=self.model.shape.blocks,
+            lens_digest=lens.digest(layer),
+            device=layout.device,
+            threads=layout.threads,
+            versions={name: version(name) for name in LIBRARIES},
+        )
+
+    def _tune(self, session: "Session", study: Study, lens: Lens) -> Study:
+        script = replace(self.script, forward_question=None)
+        tuned = tuning.cached(study, self.model.origin, lens) or session.do(
+            tuning.tune, study, self.model.checkpoint, script, self.model.origin, lens
+        )
+        write_json(self.folder / tuning.FILE, tuned)
+        if tuned["fault"]:
+            raise MindloopError(f"{tuned['fault']}: set gain to a number (the curve is in {self.folder / tuning.FILE})")
+        session.display.say(f"tuned: gain {tuned['gain']}, trace layer {tuned['trace_layer']}")
+        for note in tuned["notes"]:
+            session.display.say(note)
+        return replace(study, gain=tuned["gain"], trace_layer=tuned["trace_layer"])

@@ -1,0 +1,63 @@
+"""Getting a lens: from a file, from the hub, from the cache, or by fitting it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine import fitting
+from engine.cache import cache_path
+from engine.corpus import digest, read_prompts
+from engine.hub import download
+from engine.lens import Lens, Origin, check_lens, load_lens
+from engine.model import Model
+
+if TYPE_CHECKING:
+    from cluster.session import Session
+
+PUBLISHED_REPO = "neuronpedia/jacobian-lens"
+PUBLISHED = {
+    f"qwen/qwen3-{size.lower()}": f"qwen3-{size.lower()}/jlens/Salesforce-wikitext/Qwen3-{size}_jacobian_lens.pt"
+    for size in ("1.7B", "4B", "8B", "14B", "32B")
+}
+
+
+class StoredLens:
+    """A lens in a file. Making one does every check that needs no weights loaded."""
+
+    def __init__(self, model: Model, path: Path, layers: list[int] | None) -> None:
+        self.model, self.path, self.lens = model, path, load_lens(path, layers)
+        check_lens(self.lens, path, model.shape.width, Origin(model.name))  # before the weights download
+        check_lens(self.lens, path, model.shape.width, model.origin)
+
+    def obtain(self, session: "Session") -> Lens:
+        if not self.lens.origin.fingerprint:
+            session.do(fitting.check_belongs, self.model.checkpoint, self.lens, str(self.path))
+            self.lens = replace(self.lens, origin=self.model.origin)
+        return self.lens
+
+
+class FittedLens:
+    """A lens that is fitted once, and then found in the cache."""
+
+    def __init__(self, model: Model, corpus: str, count: int, layers: list[int]) -> None:
+        self.model, self.count, self.layers = model, count, sorted(layers)
+        self.prompts = None if corpus == "self" else read_prompts(corpus, model.text, count)
+
+    def obtain(self, session: "Session") -> Lens:
+        model, corpus = self.model, list(map(digest, self.prompts)) if self.prompts else self.count
+        path = cache_path("lenses", ".safetensors", model.origin.fingerprint, session.layout.dtype, self.layers, corpus)
+        if not path.exists():
+            prompts = self.prompts or session.do(fitting.own_prompts, model.checkpoint, self.count)
+            draft = path.with_suffix(".npz")
+            session.do(fitting.fit, prompts, self.layers, model.origin, draft).save(path)
+            draft.unlink(missing_ok=True)
+        return replace(load_lens(path), origin=model.origin)
+
+
+def find_lens(model: Model, lens: str, corpus: str, count: int, layers: list[int]) -> StoredLens | FittedLens:
+    if lens != "auto":
+        return StoredLens(model, Path(lens), layers)
+    if file := PUBLISHED.get(model.name.lower()):
+        remedy = "try again, or fit one with `mindloop lens fit` and set lens to its path"
+        return StoredLens(model, download(PUBLISHED_REPO, file, remedy), layers)
+    return FittedLens(model, corpus, count, layers)

@@ -1,0 +1,19 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyName = Annotated[
+    str, typer.Argument(metavar="STUDY", help="A TOML file, or a preset: demo, a, b, c, rung, ownership, controls.")
+]
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A hub id or a folder.")]
+Pairs = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. The value is TOML, or a word.")
+]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+Gpus = Annotated[
+    int | None, typer.Option(min=1, help="Plan for this many GPUs, not for those that the cluster has now.")
+]
+GpuMemory = Annotated[str, typer.Option(help="The memory of each of those GPUs.")]

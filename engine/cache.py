@@ -1,0 +1,18 @@
+"""Where fitted lenses and tuned values are kept between runs."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MINDLOOP_CACHE") or user_cache_path("mindloop")).expanduser().resolve()
+
+
+def cache_path(kind: str, suffix: str, *dependencies: Any) -> Path:
+    key = hashlib.sha256(json.dumps(dependencies, sort_keys=True).encode()).hexdigest()[:32]
+    return cache_folder() / kind / f"{key}{suffix}"

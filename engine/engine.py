@@ -1,0 +1,62 @@
+"""All that a shard does, as a plain class. It holds the weights, and outlives the studies attached to it."""
+
+from collections.abc import Sequence
+
+import torch
+
+from engine.decoder import Decoder
+from engine.jacobian import jacobians
+from engine.lens import PROMPT_TOKENS
+from engine.minds import Listener, Minds
+from engine.noise import noise_keys
+from engine.sampler import Sampler
+from engine.script import Script
+from engine.study import Study
+from engine.thought import Thinker
+from engine.vectors import Array, Columns
+
+
+class Engine:
+    """Every rank of a group makes the same calls, and gets the same results."""
+
+    def __init__(self, decoder: Decoder, listener: Listener = lambda minds, tokens: None) -> None:
+        self.decoder, self.listener = decoder, listener
+
+    @torch.no_grad()
+    def attach(self, study: Study, script: Script, lens: Array) -> None:
+        vars(self).pop("minds", None)  # free the last study's dictionary and graphs first
+        self.minds = Minds(self.decoder, study, script, lens, self.listener)
+
+    @torch.inference_mode()
+    def baseline(self, seeds: Array) -> tuple[Columns, Columns]:
+        return self.minds.baseline(seeds)
+
+    @torch.inference_mode()
+    def advance(self, minds: Columns, thought: int, units: Columns) -> Columns:
+        return self.minds.advance(minds, thought, units)
+
+    @torch.inference_mode()
+    def atoms_of(self, vectors: Array) -> Array:
+        return self.minds.atoms_of(vectors)
+
+    @torch.inference_mode()
+    def self_models(self, states: Array, trace_layer: int) -> Array:
+        return self.minds.self_models(states, trace_layer)
+
+    def seconds(self) -> dict[str, float]:
+        """Time spent on the attached study's windows, by phase."""
+        return dict(self.minds.seconds)
+
+    @torch.no_grad()
+    def jacobians(self, tokens: Sequence[int], layers: Sequence[int], rows: int | None = None) -> dict[int, Array]:
+        return {layer: matrix.cpu().numpy() for layer, matrix in jacobians(self.decoder, tokens, layers, rows).items()}
+
+    @torch.inference_mode()
+    def sample_prompts(self, opening: Sequence[int], allowed: Array, seeds: range) -> Array:
+        """Unsteered continuations of `opening`, to fit a lens on where there is no corpus."""
+        decoder, study = self.decoder, Study(layer=0, tokens=PROMPT_TOKENS)
+        sampler = Sampler(study, torch.tensor(allowed, device=decoder.device), decoder.vocabulary, decoder.ranks)
+        think = Thinker(decoder, sampler, study, opening).think
+        keys = noise_keys(torch.tensor(seeds, device=decoder.device), -1, study.tokens).split(16)
+        steer = torch.zeros(16, decoder.shape.width, device=decoder.device)
+        return torch.cat([think(steer[: len(part)], part)[0] for part in keys]).cpu().numpy()

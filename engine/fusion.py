@@ -1,0 +1,24 @@
+"""Small operations are fused on a GPU, where each would be a kernel of its own."""
+
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
+
+import torch
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# On a CPU, compiling needs a C++ compiler and takes longer than it saves on most runs.
+DEVICES = {"cuda"}
+
+
+def fused(function: Function) -> Function:
+    """Compile a function whose first argument is a tensor, where that pays and no gradient is wanted."""
+    compiled = cache(lambda: torch.compile(function, dynamic=True))
+
+    @wraps(function)
+    def call(x: torch.Tensor, *rest: Any) -> Any:
+        use = not x.requires_grad and x.device.type in DEVICES
+        return (compiled() if use else function)(x, *rest)
+
+    return cast(Function, call)

@@ -1,0 +1,41 @@
+"""One prompt's share of the Jacobian lens."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from engine.decoder import Decoder
+from engine.lens import FIRST_VALID
+from engine.linear import differentiable
+
+ACTIVATION_BYTES = {"cpu": 2**27, "cuda": 2**33}  # kept for the backward pass; on a CPU, more is no faster
+
+
+def _copies(decoder: Decoder, blocks: int, positions: int) -> int:
+    shape = decoder.shape
+    floats = 4 * shape.width + 4 * (shape.heads + shape.kv_heads) * shape.head_size + 3 * shape.intermediate
+    return max(1, ACTIVATION_BYTES[decoder.device.type] // (4 * floats * blocks * positions))
+
+
+def jacobians(
+    decoder: Decoder, tokens: Sequence[int], layers: Sequence[int], limit: int | None = None
+) -> dict[int, Tensor]:
+    """`J_l` for each layer, or its first rows. All layers share a backward pass, which gives a row for each copy."""
+    layers, width = sorted(layers), decoder.shape.width
+    limit = min(limit or width, width)
+    # The last position is not valid, and no valid one depends on it.
+    h = decoder.run(decoder.embed(torch.tensor([tokens[:-1]], device=decoder.device)), range(layers[0] + 1))
+    copies = min(limit, _copies(decoder, decoder.shape.blocks - layers[0] - 1, h.shape[1]))
+    with torch.enable_grad():
+        states = [h.repeat(copies, 1, 1).requires_grad_()]
+        for low, high in zip(layers, [*layers[1:], decoder.shape.blocks - 1], strict=True):
+            states.append(decoder.run(states[-1], range(low + 1, high + 1), linear=differentiable))
+        # Attention is causal, so the sum over all valid outputs is the sum over those at or after each input.
+        total = states.pop()[:, FIRST_VALID:].sum(1)
+    rows = []
+    for first in range(0, limit, copies):
+        outputs = (torch.arange(first, first + copies)[:, None] == torch.arange(width)).to(total)
+        gradients = torch.autograd.grad(total, states, outputs, retain_graph=True)
+        rows.append(torch.stack([gradient[:, FIRST_VALID:].mean(1) for gradient in gradients]))
+    return dict(zip(layers, torch.cat(rows, 1)[:, :limit], strict=True))

@@ -1,0 +1,18 @@
+"""How a model is laid out on the hardware."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Positions of a prompt that go through the blocks together. On a CPU, few enough to stay in its cache.
+FRAME_POSITIONS = {"cpu": 768, "cuda": 16_384}
+
+
+@dataclass(frozen=True)
+class Layout:
+    device: Literal["cpu", "cuda"]
+    dtype: Literal["float32", "bfloat16"]
+    shards: int
+    groups: int
+    threads: int  # of each shard
+    cpus: float  # reserved for each shard; below its threads where shards outnumber cores
+    memory: int  # bytes that each shard may use

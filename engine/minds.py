@@ -1,0 +1,165 @@
+"""The minds of one study on one decoder: the baseline, and a window at a time."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.decoder import Decoder
+from engine.errors import MindloopError
+from engine.experiment import THOUGHT
+from engine.graphs import Graphed, Step, cuda_capture
+from engine.jspace import JSpace, Pursuit, make_atoms
+from engine.noise import noise_keys
+from engine.reflection import Reflector
+from engine.sampler import Sampler
+from engine.script import Question, Script
+from engine.study import Study
+from engine.thought import Thinker, median
+from engine.vectors import Array, Columns, concatenate, take
+
+# Told after each thought how many minds had one, and the tokens of one of them.
+Listener = Callable[[float, list[int]], None]
+
+
+def distinct(minds: Columns) -> tuple[Array, Array]:
+    """The rows that differ from all before them, and for every row which of those it equals."""
+    seen: dict[bytes, int] = {}
+    rows = zip(*minds.values(), strict=True)
+    source = np.array([seen.setdefault(b"".join(value.tobytes() for value in row), len(seen)) for row in rows])
+    return np.unique(source, return_index=True)[1], source
+
+
+def _numpy(columns: dict[str, Tensor]) -> Columns:
+    return {name: (x.int() if x.dtype == torch.long else x).cpu().numpy() for name, x in columns.items()}
+
+
+class Minds:
+    """Holds nothing of any mind: each call brings their states, so a retry is the same call again."""
+
+    def __init__(self, decoder: Decoder, study: Study, script: Script, lens: Array, listener: Listener) -> None:
+        assert isinstance(study.block, int)
+        self.decoder, self.study, self.script, self.block, self.listener = decoder, study, script, study.block, listener
+        self.sampler = Sampler(study, self._tensor(script.allowed), decoder.vocabulary, decoder.ranks)
+        self.think: Step = Thinker(decoder, self.sampler, study, script.frame).think
+        if decoder.device.type == "cuda" and os.environ.get("MINDLOOP_GRAPHS") != "0":
+            self.think = Graphed(self.think, cuda_capture(), self.block)
+        tokens = self._tensor(script.dictionary)
+        self.space = JSpace(make_atoms(decoder, self._tensor(lens), tokens, script.real_tokens), tokens, study.atoms)
+        self.reflectors: dict[tuple[Question, int], Reflector] = {}
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    def _tensor(self, values: Array) -> Tensor:
+        return torch.tensor(values, device=self.decoder.device)
+
+    @contextmanager
+    def _timed(self, phase: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if self.decoder.device.type == "cuda":
+            torch.cuda.synchronize()
+        self.seconds[phase] += time.perf_counter() - start
+
+    def _blocks(self, rows: int) -> list[Array]:
+        """As few as fit, and of even size."""
+        return np.array_split(np.arange(rows), -(-rows // self.block))
+
+    def baseline(self, seeds: Array) -> tuple[Columns, Columns]:
+        """Unsteered thoughts, and the units that the first `baseline_thoughts` of them give."""
+        study, parts = self.study, []
+        for block in self._blocks(len(seeds)):
+            steer = torch.zeros(len(block), self.decoder.shape.width, device=self.decoder.device)
+            parts.append(self.think(steer, noise_keys(self._tensor(seeds[block]), 0, study.tokens)))
+            self.listener(len(block), parts[-1][0][0].tolist())
+        tokens, reading, norms = map(torch.cat, zip(*parts, strict=True))
+        if not reading.isfinite().all():
+            seed = seeds[int((~reading.isfinite()).nonzero()[0, 0])]
+            raise MindloopError(f"the reading of baseline seed {seed} is not finite: check the model's weights")
+        counted = slice(study.baseline_thoughts)
+        mu = reading[counted].mean(0) * study.remove_mean
+        found = self.space.pursue(reading - mu)
+        j_bar = found.vector[counted].mean(0)
+        s = median((found.vector[counted] - j_bar).norm(dim=1))
+        if not s > 1e-5 * reading.norm(dim=1).mean():
+            raise MindloopError("the baseline's thoughts are all alike: raise temperature, or lower min_p")
+        units = {"R": median(norms[counted].flatten()), "mu": mu, "j_bar": j_bar, "s": s}
+        return {"seed": seeds} | _numpy(self._thought(tokens, reading, found, units)), _numpy(units)
+
+    @staticmethod
+    def _thought(tokens: Tensor, reading: Tensor, found: Pursuit, units: dict[str, Tensor]) -> dict[str, Tensor]:
+        content = (found.vector - units["j_bar"]) / units["s"]
+        return {
+            "tokens": tokens,
+            "reading": reading,
+            "content": content,
+            "atoms": found.atoms,
+            "weights": found.weights,
+        }
+
+    def advance(self, minds: Columns, thought: int, units: Columns) -> Columns:
+        """One window, from `thought` on. Minds with equal inputs are computed once, so twins cannot drift apart."""
+        rows, source = distinct(minds)
+        scales = {name: self._tensor(values) for name, values in units.items()}
+        parts = []
+        for block in self._blocks(len(rows)):
+            inputs = {name: self._tensor(values[rows[block]]) for name, values in minds.items()}
+            parts.append(_numpy(self._window(inputs, thought, scales, int(np.isin(source, block).sum()))))
+        return take(concatenate(parts), source)
+
+    def _window(self, minds: dict[str, Tensor], first: int, units: dict[str, Tensor], count: int) -> dict[str, Tensor]:
+        study, state, states, thoughts = self.study, minds["state"], [], []
+        for thought in range(first, first + study.window):
+            v = state + minds["fed"]
+            v = v * (study.cap / v.norm(dim=1, keepdim=True)).clamp(max=1)
+            with self._timed("thinking"):
+                keys = noise_keys(minds["seed"], thought, study.tokens)
+                tokens, reading, _ = self.think(minds["gain"][:, None] * units["R"] * v, keys)
+            with self._timed("pursuit"):
+                row = self._thought(tokens, reading, self.space.pursue(reading - units["mu"]), units)
+            state = study.decay * state + (1 - study.decay) * row["content"]
+            states.append(state)
+            thoughts.append(row | {"injected_norm": v.norm(dim=1)})
+            self.listener(count, tokens[thought % len(tokens)].tolist())
+        trail = torch.stack(states, 1)
+        window = {THOUGHT + name: torch.stack([row[name] for row in thoughts], 1) for name in thoughts[0]}
+        with self._timed("reflection"):
+            return window | {"state": state, "mean_state": trail.mean(1)} | self._reflect(trail, minds["trace_layer"])
+
+    def _reflect(self, states: Tensor, trace_layers: Tensor) -> dict[str, Tensor]:
+        out = self._ask(self.script.question, states, trace_layers)
+        if self.script.forward_question:
+            forward = self._ask(self.script.forward_question, states, trace_layers)
+            out["forward"] = forward.pop("self_model")
+            out |= {f"forward_{name}": values for name, values in forward.items() if name != "weights"}
+        return out
+
+    def _ask(self, question: Question, states: Tensor, trace_layers: Tensor) -> dict[str, Tensor]:
+        h, plain = torch.empty_like(states[:, 0]), torch.empty_like(states[:, 0])
+        spoken = trace_layers.new_empty(len(h), self.study.spoken_tokens)
+        for layer in trace_layers.unique().tolist():
+            if (question, layer) not in self.reflectors:
+                self.reflectors[question, layer] = Reflector(self.decoder, self.study, question, layer)
+            reflector, rows = self.reflectors[question, layer], trace_layers == layer
+            h[rows], plain[rows] = reflector.reflect(states[rows]), reflector.plain
+            if self.study.spoken_tokens:
+                spoken[rows] = reflector.speak(states[rows], self.sampler)
+        if self.study.self_model == "difference":
+            found = self.space.pursue(h - plain)
+        else:
+            model = self.space.pursue(h).vector - self.space.pursue(plain).vector
+            found = self.space.pursue(model)._replace(vector=model)
+        out = {"raw": h - plain, "self_model": found.vector, "atoms": found.atoms, "weights": found.weights}
+        return out | {"spoken": spoken} if self.study.spoken_tokens else out
+
+    def self_models(self, states: Array, trace_layer: int) -> Array:
+        """What minds with these states [minds, window, d] would read at another trace layer."""
+        layers = self._tensor(np.full(len(states), trace_layer))
+        return self._ask(self.script.question, self._tensor(states), layers)["self_model"].cpu().numpy()
+
+    def atoms_of(self, vectors: Array) -> Array:
+        return self.space.pursue(self._tensor(vectors)).atoms.cpu().numpy()

@@ -1,0 +1,22 @@
+"""A model as the driver knows it: all but its weights."""
+
+from functools import cached_property
+
+from engine.checkpoint import Checkpoint
+from engine.lens import Origin
+from engine.text import Text
+
+
+class Model:
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        self.checkpoint = Checkpoint.open(name, revision)
+        self.name, self.shape = self.checkpoint.name, self.checkpoint.architecture
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(self.checkpoint)
+
+    @cached_property
+    def origin(self) -> Origin:
+        """This downloads the weights, so it is asked for after every cheaper check."""
+        return Origin(self.name, self.checkpoint.revision, self.checkpoint.fingerprint())

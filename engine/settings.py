@@ -1,0 +1,121 @@
+"""From a preset or a TOML file, and `--set` pairs, to a Study whose every value is of the right kind."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+
+import msgspec
+
+from engine.conditions import canonical
+from engine.errors import MindloopError, suggest
+from engine.files import read_text
+from engine.study import Study
+
+PRESETS = tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
+FIELDS = {key.name: key for key in fields(Study)}
+CORPORA = ("wikitext", "self")
+DTYPES = {"fp32": "float32", "bf16": "bfloat16"}
+KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+Settings = dict[str, Any]
+
+
+def read_toml(path: Path) -> Settings:
+    try:
+        return tomllib.loads(read_text(path, limit_mb=1))
+    except tomllib.TOMLDecodeError as error:
+        raise MindloopError(f"{path} is not valid TOML ({error}): mend that line; text needs quotes") from None
+
+
+def parse_pairs(pairs: Iterable[str]) -> Settings:
+    """`KEY=VALUE`, where the value is TOML, or else plain text."""
+    settings = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise MindloopError(f"--set {pair} has no value: write --set KEY=VALUE")
+        try:
+            settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key.strip()] = value
+    return settings
+
+
+def _options(kind: Any) -> list[Any]:
+    """The types and the fixed words that a setting takes."""
+    if not get_args(kind) or get_origin(kind) is tuple:
+        return [] if kind is NoneType else [kind]
+    return list(get_args(kind)) if get_origin(kind) is Literal else [o for arg in get_args(kind) for o in _options(arg)]
+
+
+def _value(key: str, value: Any) -> Any:
+    field, options = FIELDS[key], _options(FIELDS[key].type)
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if key == "conditions":  # also as a shell leaves a list, without its quotes
+            value = [name for name in word.strip("[]").split(",") if name.strip()]
+        elif key == "dtype" and word in ("fp16", "float16", "half"):
+            raise MindloopError('these models overflow in fp16: set dtype = "bfloat16" or "float32"')
+        elif DTYPES.get(word, word) in options:
+            value = DTYPES.get(word, word)
+        elif bool in options:
+            value = {"true": True, "false": False}.get(word, value)
+    try:
+        value = msgspec.convert(value, field.type)
+    except msgspec.ValidationError:
+        wanted = [f'"{o}"' if isinstance(o, str) else KINDS.get(o, "a list of names") for o in options]
+        raise MindloopError(f"{key} cannot be {value!r}: give {' or '.join(wanted)}") from None
+    if "range" in field.metadata and isinstance(value, int | float):
+        low, high = field.metadata["range"]
+        if not low <= value <= high:
+            raise MindloopError(f"{key} = {value} is out of range: give a value from {low:,} to {high:,}")
+    return tuple(map(canonical, value)) if key == "conditions" else value
+
+
+def locate(key: str, value: str, base: Path) -> str:
+    """A setting that may be a path, made absolute if it is one."""
+    words = {"model": (), "lens": ("auto",), "lens_corpus": CORPORA}[key]
+    if value.lower() in words:
+        return value.lower()
+    path = base / Path(value).expanduser()
+    return str(path.resolve()) if key != "model" or (value and path.is_dir()) else value
+
+
+def overlay(settings: Settings, changes: Settings, base: Path) -> Settings:
+    """`settings` with `changes` laid over them. Paths in `changes` are relative to `base`."""
+    clean = {}
+    for name, value in changes.items():
+        if (key := name.lower().replace("-", "_")) not in FIELDS:
+            raise MindloopError(f"unknown setting {name!r}: {suggest(name, FIELDS)}")
+        if key in clean:
+            raise MindloopError(f"{key} is set twice: keep one")
+        clean[key] = _value(key, value)
+        if key in ("model", "lens", "lens_corpus"):
+            clean[key] = locate(key, clean[key], base)
+    if "depth" in clean and "layer" in clean:
+        raise MindloopError("depth and layer both name the read layer: keep one")
+    return settings | ({"layer": None} if "depth" in clean else {}) | clean
+
+
+def gather(name: str, base: Path, seen: tuple[Path, ...] = ()) -> tuple[Settings, str | None]:
+    """The settings of a preset or file, with those that it extends; and the preset nearest to it."""
+    path, preset = (base / Path(name).expanduser()).resolve(), name.lower() if name.lower() in PRESETS else None
+    if preset:
+        own = dict(PRESETS[preset])
+    elif path in seen:
+        raise MindloopError(f"{path} extends itself: extend a preset or another file")
+    elif path.is_file():
+        own, base = read_toml(path), path.parent
+    else:
+        raise MindloopError(f"{name!r} is neither a preset nor a file: {suggest(name, PRESETS)}")
+    parent = next((own.pop(key) for key in list(own) if key.lower() == "extends"), None)
+    inherited, ancestor = gather(str(parent), base, (*seen, path)) if parent else ({}, None)
+    return overlay(inherited, own, base), preset or ancestor
+
+
+def read_study(name: str, changes: Settings) -> tuple[Study, str | None]:
+    settings, preset = gather(name, Path.cwd())
+    return Study(**overlay(settings, changes, Path.cwd())), preset
