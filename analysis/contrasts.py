@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from analysis.degenerate import MOST_DEGENERATE
 from analysis.measures import MEASURES, Values
 from analysis.statistics import Estimate, Heterogeneity, estimate, pool
 from engine.conditions import parse
+from engine.degenerate import MOST_DEGENERATE
 from engine.vectors import Array
 
 
@@ -70,7 +70,8 @@ def evaluate(contrast: Contrast, runs: Sequence[Measured]) -> Result | None:
         each = {name: found for name, found in each.items() if found.seeds > 1}
     if not each:
         return None
-    overall, heterogeneity = pool(list(each.values())) if len(each) > 1 else (*each.values(), None)
+    estimates = list(each.values())
+    overall, heterogeneity = pool(estimates) if len(estimates) > 1 else (estimates[0], None)
     degenerate = [
         condition
         for condition in contrast.needs

@@ -30,4 +30,4 @@ def cosine_with_others(a: Array, b: Array) -> Array:
 
 def mean(values: Array, axis: int = -1) -> Array:
     """The mean of the values that are defined. NaN if none is."""
-    return ratio(np.nansum(values, axis, np.float64), np.isfinite(values).sum(axis))
+    return ratio(np.asarray(np.nansum(values, axis, np.float64)), np.isfinite(values).sum(axis))

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from analysis.contrasts import Measured
-from analysis.degenerate import degenerate
 from analysis.measures import measure_all
 from analysis.themes import Themes, find_themes, nearest
 from engine.arrays import load
+from engine.degenerate import degenerate
 from engine.store import Store
 from engine.study import Study
 from engine.vectors import Array, Columns

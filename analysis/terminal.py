@@ -20,7 +20,7 @@ def plain(text: str, style: str = "") -> Text:
 
 def _contrast(result: Result) -> str:
     found = result.estimate
-    line = f"{result.contrast.sides} {number(found.mean)} {bounds(found)}, {found.in_favour}/{found.seeds} seeds"
+    line = f"{result.contrast.label}  {number(found.mean)} {bounds(found)} {found.in_favour}/{found.seeds}"
     return line + (f", I² {result.heterogeneity.i_squared:.0%}" if result.heterogeneity else "")
 
 

@@ -50,14 +50,27 @@ def _lacking(contrasts: Iterable[Contrast], runs: Sequence[Measured]) -> list[st
     return min(([condition for condition in needs if condition not in run.conditions] for run in runs), key=len)
 
 
+def _to_add(choices: Iterable[Sequence[Contrast]], runs: Sequence[Measured]) -> str | None:
+    """In words, the conditions that would supply any one of these sets of contrasts. None if one lacks nothing."""
+    lacking = [_lacking(contrasts, runs) for contrasts in choices]
+    if not all(lacking):
+        return None
+    shared = [condition for condition in lacking[0] if all(condition in others for others in lacking)]
+    rests = [[condition for condition in each if condition not in shared] for each in lacking]
+    return listed([*shared, listed(map(" with ".join, rests), "or")] if all(rests) else shared)
+
+
+def _why_yes(question: Question, results: list[Result], runs: Sequence[Measured]) -> str:
+    if not question.any_feedback:
+        return ""
+    alike = [[control] for control in question.controls if control.measure == results[0].contrast.measure]
+    names = _to_add(alike, runs) if alike else None
+    return "Expected from any feedback." + (f" It has no control: add {names}." if names else "")
+
+
 def _why_not_tested(question: Question, runs: Sequence[Measured]) -> str:
-    groups = [question.contrasts] if question.needs_all else [(contrast,) for contrast in question.contrasts]
-    lacking = [_lacking(group, runs) for group in groups]
-    if all(lacking):
-        shared = [condition for condition in lacking[0] if all(condition in others for others in lacking)]
-        choices = [listed(rest) for each in lacking if (rest := [name for name in each if name not in shared])]
-        choice = [listed(choices, "or")] if len(choices) == len(lacking) else []
-        return f"Add {listed([*shared, *choice])} to the conditions."
+    if names := _to_add([question.contrasts] if question.needs_all else [[each] for each in question.contrasts], runs):
+        return f"Add {names} to the conditions."
     if all(run.seeds == 1 for run in runs):
         return "It needs more seeds than one, or more thoughts: raise both."
     return "The run ends before this can be measured: resume it, or give it more thoughts."
@@ -85,7 +98,7 @@ def _answer(
         spoiled = listed(dict.fromkeys(condition for result in results for condition in result.degenerate))
         verdict, note = "blocked", f"Over a fifth of the thoughts of {spoiled} are degenerate: lower the gain."
     elif p[1] <= ALPHA:
-        verdict, note = "yes", "Expected from any feedback." if question.any_feedback else ""
+        verdict, note = "yes", _why_yes(question, results, runs)
     elif all(result.estimate.upper_bound < question.margin for result in results):
         verdict, note = "no", f"An effect of {question.margin} or more is ruled out."
     else:
@@ -97,7 +110,8 @@ def _answer(
         question.text,
         verdict,
         note,
-        *(p or (None, None)),
+        p=p[0] if p else None,
+        corrected_p=p[1] if p else None,
         margin=question.margin,
         expected_from_any_feedback=question.any_feedback,
         add=list(dict.fromkeys(name for contrast in question.contrasts for name in _lacking([contrast], runs))),

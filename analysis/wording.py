@@ -2,9 +2,9 @@
 
 from math import isfinite
 
-from analysis.degenerate import MOST_DEGENERATE
 from analysis.statistics import Estimate
 from analysis.summary import Level, Summary
+from engine.degenerate import MOST_DEGENERATE
 
 
 def number(value: float, sign: str = "+") -> str:

@@ -20,7 +20,8 @@ Figure = dict[str, Any]
 
 SYMBOLS = ("x-thin", "circle", "square", "pentagon", "hexagram", "diamond", "triangle-up", "triangle-down")
 DASHES = ("solid", "dash", "dot", "dashdot")
-ROW = 27  # pixels
+ROW = 25  # pixels
+LOG_AXIS = {"type": "log", "tickvals": [step * 10**power for power in range(7) for step in (1, 2, 5)]}
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def lines(
         "showlegend": True,
         "hovermode": "x unified",
         "legend": {"orientation": "h", "y": 1.07, "yanchor": "bottom", "tracegroupgap": 0},
-        "xaxis": {"title": {"text": label(x)}, "zeroline": False} | ({"type": "log", "dtick": "D2"} if log_x else {}),
+        "xaxis": {"title": {"text": label(x)}, "zeroline": False} | (LOG_AXIS if log_x else {}),
         "yaxis": {"title": {"text": label(y)}, "rangemode": "tozero"},
     }
     return {"data": bands + means, "layout": layout | _marks(spans)}

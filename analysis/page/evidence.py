@@ -8,12 +8,12 @@ import numpy as np
 
 from analysis import treatments
 from analysis.contrasts import Contrast, Measured, evaluate
-from analysis.degenerate import MOST_DEGENERATE
 from analysis.measures import COHERENCE_LAG, MEASURES
 from analysis.page.charts import Row, heatmap, intervals, lines
 from analysis.page.shell import Block, Chart, Section, Table
 from analysis.summary import Level, Summary
 from engine.conditions import parse
+from engine.degenerate import MOST_DEGENERATE
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def by_condition(
         yield Chart(capital(MEASURES[name].title), figure, captions[name], size)
 
 
-def contrast_chart(run: Shown, title: str, contrasts: dict[str, Contrast], caption: str = "") -> Iterator[Chart]:
+def contrast_chart(run: Shown, title: str, axis: str, contrasts: dict[str, Contrast]) -> Iterator[Chart]:
     rows = []
     for name, contrast in contrasts.items():
         if result := evaluate(contrast, [run.measured]):
@@ -70,7 +70,7 @@ def contrast_chart(run: Shown, title: str, contrasts: dict[str, Contrast], capti
             name += " (degenerate)" * bool(result.degenerate)
             rows.append(Row(name, result.estimate, contrast.minus or contrast.condition, by_seed))
     if rows:
-        yield Chart(title, intervals(rows, "difference, paired by seed"), caption)
+        yield Chart(title, intervals(rows, axis))
 
 
 @section(EVIDENCE, "fidelity", "Fidelity", "Fidelity needs two seeds and two reflections.")
@@ -119,12 +119,12 @@ def interventions(run: Shown) -> Iterator[Block]:
             treated = treatments.span(study, intervention)
             band = (treated.start, min(treated.stop, run.summary.thoughts_done), intervention)
             figure = lines(chosen, "thoughts done", "cosine, minus the twin's", [band])
-            yield Chart(f"{capital(intervention)}: {title}", figure, size="half")
+            yield Chart(title, figure, size="half")
 
     for intervention, target, part in product(("clamp", "swap"), treatments.TARGETS, treatments.PARTS):
-        title = f"pull of {treatments.PARTS[part]} to {treatments.TARGETS[target]}"
+        title = f"{capital(intervention)}: pull of {treatments.PARTS[part]} to {treatments.TARGETS[target]}"
         yield from course(f"pull_{part}_{target}", intervention, title)
-    yield from course("coherence_less_twin", "ablate", "coherence")
+    yield from course("coherence_less_twin", "ablate", "Ablation: coherence")
 
 
 @section(EVIDENCE, "coherence", "Coherence", "Coherence needs two windows.")
@@ -149,7 +149,7 @@ def controls(run: Shown) -> Iterator[Block]:
     others = [name for name in run.measured.conditions if name != "loop" and not parse(name)[1]]
     for name in ("coherence", "individuality", "individual_stability", "offer_stability", "reconstruction", "uptake"):
         contrasts = {f"− {other}": Contrast(name, "loop", other) for other in others}
-        yield from contrast_chart(run, capital(MEASURES[name].title), contrasts)
+        yield from contrast_chart(run, capital(MEASURES[name].title), "loop minus control", contrasts)
 
 
 @section(EVIDENCE, "uptake", "Uptake", "Uptake needs a fed condition and two windows.")
@@ -157,7 +157,7 @@ def uptake(run: Shown) -> Iterator[Block]:
     """The share of the fed vector that reappears in the contents, beyond what the state accounts for. If being one's
     own mattered, loop would lie above match, and stale above yoked."""
     captions = {
-        "uptake": "Each content on the state and the fed vector, as injected.",
+        "uptake": "Each content on state and fed vector, as injected. What all thoughts share inflates it for echo.",
         "late_uptake": "Once a stale mind's offer is as old as it should be.",
         "window_uptake": "The cap alone lowers this for a vector that lies near the state.",
     }

@@ -41,7 +41,8 @@ def _density(paths: Array) -> dict[str, Any]:
     """Where all states lie, on a grid that holds every one of them."""
     points = paths.reshape(-1, 2)
     pad = 0.04 * np.ptp(points, axis=0) + 0.01
-    counts, x, y = np.histogram2d(*points.T, CELLS, np.transpose([points.min(axis=0) - pad, points.max(axis=0) + pad]))
+    x, y = np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, CELLS + 1).T
+    counts, _ = np.histogramdd(points, (x, y))
     smooth = np.sqrt(gaussian_filter(counts.T, 1.3, mode="constant"))
     return {
         "x": _rounded((x[1:] + x[:-1]) / 2),

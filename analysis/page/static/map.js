@@ -22,7 +22,7 @@ const map = {
         Math.abs(other.x - at[0]) * across > 3.4 * (other.text.length + text.length) || Math.abs(other.y - at[1]) * up > 15;
       if (placed.every(clear)) placed.push({ x: at[0], y: at[1], text });
     }
-    const look = { showarrow: false, font: { size: 11, color: "var(--muted)" } };
+    const look = { showarrow: false, bgcolor: "var(--card)", opacity: 0.8, borderpad: 0, font: { size: 11 } };
     return placed.map((each) => ({ ...each, ...look, text: label(each.text) }));
   },
 

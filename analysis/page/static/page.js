@@ -57,6 +57,7 @@ const charts = {
       gridcolor: "var(--line)",
       zerolinecolor: "var(--muted)",
       automargin: true,
+      ticks: "",
       fixedrange: true,
       title: { standoff: 8, font: { size: 12, color: "var(--muted)" } },
     };

@@ -1,0 +1,223 @@
+"""Every measure against plain loops, on a run with no round numbers: window 4, and a cap that binds."""
+
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from analysis.curves import trace_all
+from analysis.measures import MEASURES, measure_all
+from analysis.themes import find_themes, main_axes
+from engine.degenerate import degenerate
+from tests.analysis.planted import EVERY_CONDITION, arrays, study_of
+
+W, SEEDS, T = 4, 4, 72
+R = T // W
+STUDY = study_of(
+    (*EVERY_CONDITION, "echo+clamp"),
+    **{"seeds": SEEDS, "thoughts": T, "window": W, "cap": 1.2, "forward": True},
+    **{"swap_at": 24, "ablate_at": 32, "clamp_from": 20, "clamp_until": 32},
+)
+RUN = arrays(STUDY, width=16)
+
+
+def cos(a, b):
+    return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+class Mind:
+    def __init__(self, condition, seed):
+        self.condition, self.seed = condition, seed
+        for name, values in RUN.items():
+            setattr(self, name, values[STUDY.conditions.index(condition), seed].astype(np.float64))
+        self.window = np.array([self.content[r * W : (r + 1) * W].mean(axis=0) for r in range(R)])
+        self.part = self.self_model - RUN["self_model"][0].mean(axis=0)
+
+    @property
+    def others(self):
+        return [Mind(self.condition, seed) for seed in range(SEEDS) if seed != self.seed]
+
+
+def ahead(first, second):
+    return fmean(cos(first[r - 1], second[r]) for r in range(1, R))
+
+
+def finds_own(mind, name):
+    everyone = [mind, *mind.others]
+    return fmean(
+        max(everyone, key=lambda each: cos(getattr(mind, name)[r], each.mean_state[r])) is mind for r in range(1, R)
+    )
+
+
+def between(mind, name, first):
+    own = getattr(mind, name)
+    return fmean(cos(own[i], getattr(other, name)[i]) for other in mind.others for i in range(first, len(own)))
+
+
+def lagged(mind, lag, first=W):
+    return fmean(cos(mind.content[t], mind.content[t + lag]) for t in range(first, T - lag))
+
+
+def individuality(mind):
+    early = mind.part[1:10].mean(axis=0)
+    own, *others = (cos(early, each.part[10:].mean(axis=0)) for each in (mind, *mind.others))
+    return own - fmean(others)
+
+
+def regress(rows):
+    state, fed, outcome = (np.concatenate(column) for column in zip(*rows, strict=True))
+    return np.linalg.lstsq(np.stack([state, fed], axis=1), outcome)[0][1]
+
+
+def uptake(mind, first):
+    state, rows = np.zeros(16), []
+    for t, content in enumerate(mind.content):
+        if t >= first:
+            fed = mind.fed[t // W - 1]
+            kept = min(1, STUDY.cap / np.linalg.norm(state + fed))
+            rows.append((kept * state, kept * fed, content))
+        state = 0.6 * state + 0.4 * content
+    return regress(rows)
+
+
+def anticipation(mind, centred):
+    everyone, scores = [mind, *mind.others], []
+    windows, states, models = (
+        np.array([getattr(each, name) for each in everyone])
+        for name in ("window", "state", "self_model" if centred else "offer")
+    )
+    if centred:
+        windows, states, models = (each - each.mean(axis=0) for each in (windows, states, models))
+    for r in range(R - 1):
+        known = np.stack([windows[0, r], states[0, r]], axis=1)
+        rest = windows[0, r + 1] - known @ np.linalg.lstsq(known, windows[0, r + 1])[0]
+        scores.append(cos(rest, models[0, r]) - fmean(cos(rest, model[r]) for model in models[1:]))
+    return fmean(scores)
+
+
+ORACLES = {
+    "fidelity": lambda m: finds_own(m, "self_model"),
+    "fidelity_above_chance": lambda m: finds_own(m, "self_model") - 1 / SEEDS,
+    "fidelity_raw": lambda m: finds_own(m, "raw"),
+    "self_stability": lambda m: ahead(m.self_model, m.self_model),
+    "content_stability": lambda m: ahead(m.window, m.window),
+    "stability_gap": lambda m: ahead(m.self_model, m.self_model) - ahead(m.window, m.window),
+    "generic_likeness": lambda m: between(m, "self_model", 1),
+    "individual_stability": lambda m: ahead(m.part, m.part),
+    "offer_stability": lambda m: ahead(m.offer, m.offer),
+    "individuality": individuality,
+    "reconstruction": lambda m: ahead(m.fed, m.offer),
+    "uptake": lambda m: uptake(m, W),
+    "late_uptake": lambda m: uptake(m, 6 * W),
+    "window_uptake": lambda m: regress((m.state[r], m.fed[r], m.window[r + 1]) for r in range(R - 1)),
+    "consecutive_contents": lambda m: lagged(m, 1),
+    "coherence": lambda m: lagged(m, 20),
+    "coherence_after_ablation": lambda m: lagged(m, 20, first=32),
+    "content_convergence": lambda m: between(m, "content", W),
+    "individual_convergence": lambda m: between(m, "part", 1),
+    "prediction_own": lambda m: ahead(m.offer, m.window),
+    "prediction_others": lambda m: fmean(ahead(other.offer, m.window) for other in m.others),
+    "prediction_fed": lambda m: ahead(m.fed, m.window),
+    "prediction_forward": lambda m: ahead(m.forward - RUN["forward"][0].mean(axis=0), m.window),
+    "prediction_own_minus_others": lambda m: ORACLES["prediction_own"](m) - ORACLES["prediction_others"](m),
+    "prediction_own_minus_fed": lambda m: ORACLES["prediction_own"](m) - ORACLES["prediction_fed"](m),
+    "anticipation": lambda m: anticipation(m, centred=True),
+    "anticipation_uncentred": lambda m: anticipation(m, centred=False),
+    "forward_likeness": lambda m: fmean(cos(m.forward[r], m.self_model[r]) for r in range(1, R)),
+}
+ONLY_IN = {"anticipation": "observer", "anticipation_uncentred": "observer", "coherence_after_ablation": "loop"}
+
+
+@pytest.fixture(scope="module")
+def values():
+    return measure_all(STUDY, RUN)
+
+
+@pytest.mark.parametrize("name", [name for name in MEASURES if not name.startswith("pull_")])
+def test_a_measure_is_what_plain_loops_give(values, name):
+    condition = ONLY_IN.get(name, "stale")
+    expected = [ORACLES[name](Mind(condition, seed)) for seed in range(SEEDS)]
+    assert values[name][condition] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("condition", "source", "start", "release"),
+    [("clamp", "loop", 20, 32), ("echo+clamp", "echo", 20, 32), ("swap", "loop", 24, 28)],
+)
+def test_pulls_cover_the_right_thoughts_and_reflections(values, condition, source, start, release):
+    mind, twin, onset = Mind(condition, 3), Mind(source, 3), start // W - 1
+    targets = {"foreign": Mind(source, 0).fed[onset], "own": mind.offer[onset]}  # seed 0 is next to the last
+    phases = {"during": (start, release), "after": (release, release + 5 * W), "late": (release + 5 * W, T)}
+
+    def pull(name, target, moments):
+        return fmean(cos(getattr(mind, name)[i], target) - cos(getattr(twin, name)[i], target) for i in moments)
+
+    for to, target in targets.items():
+        for phase, (first, stop) in phases.items():
+            reflections = [r for r in range(R) if first < (r + 1) * W <= stop]
+            found = [values[f"pull_{part}_{to}_{phase}"][condition][3] for part in ("contents", "self_model")]
+            expected = [pull("content", target, range(first, stop)), pull("offer", target, reflections)]
+            assert found == pytest.approx(expected, abs=1e-5)
+    expected = pull("content", targets["foreign"], range(start, start + 30))
+    assert values["pull_contents_30"][condition][3] == pytest.approx(expected, abs=1e-5)
+
+
+def test_what_is_not_fed_is_not_averaged(values):
+    assert "observer" not in values["reconstruction"] | values["uptake"] | values["prediction_fed"]
+    ablated = Mind("ablate", 0)
+    expected = fmean(cos(ablated.fed[r], ablated.offer[r + 1]) for r in range(7))
+    assert values["reconstruction"]["ablate"][0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_blank_self_model_scores_chance():
+    blank = RUN | {"self_model": np.zeros_like(RUN["self_model"])}
+    assert measure_all(STUDY, blank)["fidelity_above_chance"]["loop"] == pytest.approx(0)
+
+
+def test_curves_put_each_point_at_its_lag_or_at_the_end_of_its_window():
+    curves = trace_all(STUDY, RUN)
+    lags, cost = curves["coherence_over_lags"]["echo"], curves["coherence_less_twin"]["ablate"]
+    assert lags.x[-1] == 60
+    assert lags.mean[lags.x.index(8)] == pytest.approx(
+        fmean(lagged(Mind("echo", s), 8) for s in range(SEEDS)), abs=1e-5
+    )
+    ablated, twins = (
+        fmean(cos(mind.content[t], mind.content[t - 20]) for mind in minds for t in range(56, 60))
+        for minds in ([Mind(condition, seed) for seed in range(SEEDS)] for condition in ("ablate", "loop"))
+    )
+    assert cost.mean[cost.x.index(60)] == pytest.approx(ablated - twins, abs=1e-5)
+
+
+def test_degenerate_means_fewer_letters_or_distinct_tokens_than_99_per_cent_of_the_baseline():
+    def thoughts(*rows):
+        return {"text": np.array([text for text, _ in rows], object), "tokens": np.array([ids for _, ids in rows])}
+
+    usual, varied = "a quiet room", [1, 2, 3, 4]
+    baseline = thoughts(("= = =", [5, 5, 5, 5]), *[(usual, varied)] * 199)  # one in 200 does not lower the bar
+    minds = thoughts(
+        (usual, varied), ("тихая комната", varied), ("1 2 3 go", varied), (usual, [1, 2, 1, 2]), ("", varied)
+    )
+    assert degenerate(minds, baseline).tolist() == [False, False, True, True, True]
+
+
+def test_planted_themes_are_found_and_named_by_what_sets_them_apart():
+    random = np.random.default_rng(0)
+    truth = random.integers(14, size=(2, 3, 100))
+    contents = (np.eye(20)[truth] + random.normal(0, 0.03, (2, 3, 100, 20))) * random.uniform(0.2, 5, (2, 3, 100, 1))
+    atoms = np.stack([np.full_like(truth, 14), truth], axis=-1)  # all thoughts share their heaviest word
+    words = np.array([*"abcdefghijklmn", "the"], object)[atoms]
+    themes = find_themes(
+        {"content": contents, "atoms": atoms, "weights": np.ones(atoms.shape) * [3, 1], "words": words}
+    )
+    assert (np.array([named[0] for named in themes.words])[themes.labels] == words[..., 1]).all()
+
+
+def test_the_main_axes_are_those_of_most_variance_about_the_mean():
+    spread = np.ones(30)
+    spread[[7, 2]] = 6, 4
+    contents = np.random.default_rng(0).normal(0, spread, (1, 2, 2000, 30)) + 50 * np.eye(30)[0]
+    before = contents.copy()
+    axes, variance = main_axes(contents)
+    assert np.abs(axes[[0, 1], [7, 2]]) == pytest.approx(1, abs=0.01)
+    assert variance == pytest.approx(np.array([36, 16]) / 80, abs=0.02)
+    assert (contents == before).all()
