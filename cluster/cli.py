@@ -61,6 +61,41 @@ def status(run: RunFolder) -> None:
     make_console().print(status(run))
 
 
+@app.command()
+def bench(
+    model: Annotated[
+        str,
+        typer.Argument(metavar="MODEL", help="A hub id or folder; or a Qwen3 size, such as 4B, with random weights."),
+    ] = "HuggingFaceTB/SmolLM2-135M-Instruct",
+    minds: Annotated[int, typer.Option(min=1, max=100_000, help="All distinct.")] = 48,
+    dtype: Annotated[str, typer.Option(help="float32, bfloat16 or auto.")] = "auto",
+    thoughts: Annotated[int, typer.Option(min=1, help="To time: whole windows, or one shorter window.")] = 10,
+    atoms: Annotated[int, typer.Option(min=25, help="In the dictionary, with random weights.")] = 30_000,
+    peers: Annotated[bool, typer.Option(help="Also time transformers, and vLLM if it is installed.")] = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Time whole windows, beside the hardware's limit and the peers."""
+    import json
+
+    from cluster.commands import model_study
+    from engine import checks
+    from engine.architecture import QWEN3_SIZES
+    from engine.bench.result import describe
+
+    fixed = {"conditions": ["loop"], "individuated": False, "gain": 0.1, "groups": 1}
+    study = model_study(model, [], seeds=minds, dtype=dtype, thoughts=thoughts, window=min(thoughts, 10), **fixed)
+    checks.check(study)
+    if model.upper() in QWEN3_SIZES:
+        from engine.bench.compare import bench_random
+
+        result = bench_random(model.upper(), minds, study.dtype, thoughts, atoms, peers)
+    else:
+        from cluster.bench import bench_service
+
+        result = bench_service(study, peers)
+    print(json.dumps(result, indent=1) if as_json else describe(result))
+
+
 def _fail(message: str, code: int) -> None:
     from cluster.display import plain
 

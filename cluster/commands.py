@@ -53,7 +53,7 @@ def run_study(study: Study, preset: str | None, folder: Path, display: Display, 
         display.say(f"finished: {folder}")
 
 
-def model_study(model: str, pairs: list[str], **settings: str) -> Study:
+def model_study(model: str, pairs: list[str], **settings: object) -> Study:
     """The settings of a command that takes a model rather than a study."""
     return Study(**overlay({}, {"model": model, **settings} | parse_pairs(pairs), Path.cwd()))
 

@@ -53,7 +53,7 @@ class Launch:
             return reuse_layout(self.stored, self.model.shape, self.script, hardware)
         return choose_layout(self.study, self.model.shape, self.script, hardware)
 
-    def run(self, session: "Session") -> None:
+    def run(self, session: "Session") -> float:
         layout, layer = session.layout, self.study.read_layer
         block = choose_block(self.study, self.model.shape, self.script, layout, shrink=bool(self.stored))
         record = self.stored or self._begin(session, block)
@@ -62,7 +62,7 @@ class Launch:
             session.display.say("the run's first layout is not possible here, so sums will round differently from now")
         write_record(self.folder, record)
         lens = load_lens(self.folder / LENS).matrices[layer]
-        session.do(loop.run, self.folder, self.model.checkpoint, self.script, lens, block)
+        return session.do(loop.run, self.folder, self.model.checkpoint, self.script, lens, block)
 
     def _begin(self, session: "Session", block: int) -> Record:
         layout, layer, origin = session.layout, self.study.read_layer, self.model.origin

@@ -7,13 +7,12 @@ from cluster.hardware import Hardware
 from cluster.memory import GB
 from engine.architecture import Architecture
 from engine.errors import MindloopError
-from engine.layout import Layout
+from engine.layout import LARGEST_BLOCK, Layout
 from engine.record import Record
 from engine.script import Script
 from engine.study import Study
 
 USABLE = {"cpu": 0.7, "cuda": 0.95}  # of a node's memory, and of a GPU's
-LARGEST_BLOCK = {"cpu": 256, "cuda": 1024}  # products are at full speed by then
 SMALLEST_BLOCK = 32  # with room for fewer minds than this, another shard is worth its all-reduces
 
 

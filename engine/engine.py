@@ -43,6 +43,9 @@ class Engine:
     def self_models(self, states: Array, trace_layer: int) -> Array:
         return self.minds.self_models(states, trace_layer)
 
+    def gpu_bytes(self) -> int:
+        return torch.cuda.max_memory_reserved() if self.decoder.device.type == "cuda" else 0
+
     def seconds(self) -> dict[str, float]:
         """Time spent on the attached study's windows, by phase."""
         return dict(self.minds.seconds)

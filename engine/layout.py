@@ -5,6 +5,7 @@ from typing import Literal
 
 # Positions of a prompt that go through the blocks together. On a CPU, few enough to stay in its cache.
 FRAME_POSITIONS = {"cpu": 768, "cuda": 16_384}
+LARGEST_BLOCK = {"cpu": 256, "cuda": 1024}  # products are at full speed by then
 
 
 @dataclass(frozen=True)

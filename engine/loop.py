@@ -56,8 +56,8 @@ def _resume(store: Store) -> Experiment:
     return experiment
 
 
-def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: Array, block: int) -> None:
-    """Take the run in `folder` from wherever it is to its end."""
+def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: Array, block: int) -> float:
+    """Take the run in `folder` from wherever it is to its end. Returns the seconds that its windows took."""
     with locked(folder, "writer", WRITER_WAIT), ThreadPoolExecutor(1) as writer:
         store, text = Store(folder), Text(checkpoint)
         study = store.study
@@ -73,6 +73,7 @@ def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: 
             write_json(folder / "progress.json", {"window_seconds": seconds})
 
         pool.progress.begin("thinking", study.minds * study.thoughts, "thoughts", study.minds * experiment.thought)
+        began = time.monotonic()
         writing: Future[None] | None = None
         while experiment.thought < study.thoughts:
             start = time.monotonic()
@@ -84,6 +85,7 @@ def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: 
             writing = writer.submit(commit, thoughts, reflections, time.monotonic() - start)
         if writing:
             writing.result()
+        return time.monotonic() - began
 
 
 def _fed_atoms(pool: Pool, study: Study, reflections: Columns) -> Columns:

@@ -1,0 +1,82 @@
+"""Timing a real model through the whole service: Ray, pursuit, reflection and storage."""
+
+import contextlib
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from cluster.commands import launched
+from cluster.connect import connected
+from cluster.display import Display
+from cluster.hardware import find_hardware
+from cluster.session import Session
+from engine import checks
+from engine.bench.result import Result, Timing
+from engine.lens import Lens
+from engine.model import Model
+from engine.pool import Pool
+from engine.record import read_record
+from engine.study import Study
+
+
+def tree_bytes() -> int:
+    """The memory of this process and all below it, with shared pages counted once."""
+    total = 0
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with contextlib.suppress(psutil.Error):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total
+
+
+@contextlib.contextmanager
+def _memory_samples() -> Iterator[list[int]]:
+    samples, stop = [tree_bytes()], threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(3):
+            samples.append(tree_bytes())
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield samples
+    finally:
+        stop.set()
+
+
+def _usage(pool: Pool) -> tuple[dict[str, float], int]:
+    return pool.one(lambda engine: (engine.seconds(), engine.gpu_bytes()))
+
+
+def bench_service(study: Study, with_peers: bool) -> Result:
+    start, model = time.perf_counter(), Model(study.model)
+    layer = checks.resolve(study, model.shape).read_layer
+    with tempfile.TemporaryDirectory() as scratch:
+        # Pursuit costs the same with any lens. And the baseline is the warm-up, at the same batch size.
+        lens, folder = Path(scratch, "lens"), Path(scratch, "run")
+        Lens({layer: np.eye(model.shape.width, dtype=np.float32)}, 0, model.origin).save(lens)
+        study = replace(study, lens=str(lens), trace_layer=max(0, layer - 4), baseline_thoughts=max(8, study.seeds))
+        with _memory_samples() as samples, launched(study, None, folder, model) as launch, connected():  # noqa: SIM117
+            with Session(model.text, launch.layout(find_hardware()), Display()) as session:
+                seconds = launch.run(session)
+                start_up = time.perf_counter() - start - seconds
+                phases, gpu_bytes = session.do(_usage)
+        record = read_record(folder)
+
+    import torch
+
+    from engine.bench.compare import add_peers, compare
+
+    torch.set_num_threads(record.threads)
+    device, timing = torch.device(record.device), Timing(seconds, phases, gpu_bytes or max(samples), start_up)
+    result = compare(timing, model.shape, record.study, launch.script, device)
+    result["timed"] = "whole windows with Ray, pursuit, reflection and storage"
+    if with_peers:
+        add_peers(result, model.checkpoint.file("config.json").parent, False, record.study, launch.script, device)
+    return result

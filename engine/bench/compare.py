@@ -1,0 +1,89 @@
+"""Our timing beside the hardware's limits and the peers, all measured now."""
+
+import gc
+import json
+import platform
+import tempfile
+from pathlib import Path
+
+import torch
+
+from engine.architecture import Architecture, architecture, qwen3_config
+from engine.bench import peers, roofline
+from engine.bench.result import Result, Timing
+from engine.bench.synthetic import synthetic_script, time_engine
+from engine.layout import LARGEST_BLOCK
+from engine.script import Script
+from engine.study import Study
+
+
+def compare(timing: Timing, shape: Architecture, study: Study, script: Script, device: torch.device) -> Result:
+    gc.collect()
+    torch.cuda.empty_cache()
+    seconds = timing.seconds / study.thoughts
+    rate = study.minds * roofline.flops(shape, study, script) / seconds
+    limits = roofline.rates(shape, min(study.minds, int(study.block)), getattr(torch, study.dtype), device)
+    shares = {name: spent / timing.seconds for name, spent in timing.phases.items()}
+    cpu = f"{torch.get_num_threads()} threads of {platform.machine()}"
+    return {
+        "model": study.model,
+        "minds": study.minds,
+        "dtype": study.dtype,
+        "hardware": torch.cuda.get_device_name() if device.type == "cuda" else cpu,
+        "seconds_a_thought": seconds,
+        "thoughts_a_second": study.minds / seconds,
+        "tokens_a_second": study.minds * study.tokens / seconds,
+        "peak_bytes": timing.peak_bytes,
+        "start_up_seconds": timing.start_up,
+        "time_shares": shares | {"all else": 1 - sum(shares.values())},
+        "flop_rate": rate,
+        **limits,
+        **{f"share_of_{name}": rate / limit for name, limit in limits.items()},
+        "peers": {},
+    }
+
+
+def add_peers(result: Result, folder: Path, random: bool, study: Study, script: Script, device: torch.device) -> None:
+    found: dict[str, float | str] = {}
+    try:
+        found["transformers with a hook"] = peers.transformers_seconds(folder, random, study, script, device)
+    except torch.OutOfMemoryError:
+        found["transformers with a hook"] = "out of memory"
+    gc.collect()
+    torch.cuda.empty_cache()
+    if python := peers.vllm_python():
+        found |= peers.vllm_seconds(python, folder, random, study, script)
+    for name, seconds in found.items():
+        ours = result["seconds_a_thought"]
+        figures = (
+            {"failed": seconds} if isinstance(seconds, str) else {"seconds_a_thought": seconds, "ratio": seconds / ours}
+        )
+        result["peers"][name] = figures
+
+
+def bench_random(size: str, minds: int, dtype: str, thoughts: int, atoms: int, with_peers: bool) -> Result:
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    config = qwen3_config(size)
+    shape = architecture(config, size)
+    layer = round(Study.depth * shape.blocks)
+    study = Study(
+        model=f"Qwen3-{size} with random weights",
+        conditions=("loop",),
+        individuated=False,
+        seeds=minds,
+        thoughts=thoughts,
+        window=min(thoughts, Study.window),
+        layer=layer,
+        trace_layer=layer - 4,
+        gain=0.1,
+        dtype=("bfloat16" if device.type == "cuda" else "float32") if dtype == "auto" else dtype,  # type: ignore[arg-type]
+        block=LARGEST_BLOCK[device.type],
+    )
+    script = synthetic_script(shape, study, atoms)
+    result = compare(time_engine(shape, study, script, device), shape, study, script, device)
+    result["timed"] = f"windows of {study.window} with pursuit and reflection, in this process"
+    if with_peers:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "config.json").write_text(json.dumps(config | {"architectures": ["Qwen3ForCausalLM"]}))
+            add_peers(result, Path(folder), True, study, script, device)
+    return result

@@ -1,0 +1,54 @@
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+# A bare GPU machine has torch, transformers and numpy. These files need no more, and hold the tests marked `gpu`.
+BARE = {"test_decoder.py", "test_graphs.py", "test_minds.py"}
+if not find_spec("ray"):
+    collect_ignore = [path.name for path in Path(__file__).parent.iterdir() if path.name not in BARE]
+else:
+    from hypothesis import settings
+
+    settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+    settings.load_profile("seeded")
+
+
+def need(found, how):
+    """Skip for want of a program on a user's machine. In CI, fail."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(how)
+    return found
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MINDLOOP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("RAY_ADDRESS", raising=False)
+        yield
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    from tests.tiny import make_model
+
+    return make_model(tmp_path_factory.mktemp("tiny"), shard_size="200KB")
+
+
+@pytest.fixture(scope="session")
+def other_tiny(tmp_path_factory):
+    """The same shape as `tiny`, with other weights."""
+    from tests.tiny import make_model
+
+    return make_model(tmp_path_factory.mktemp("other"), seed=1)

@@ -1,0 +1,100 @@
+"""A thought as a graph. On a CPU, tracing stands in for CUDA's capture."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from engine import fusion
+from engine.errors import MindloopError
+from engine.graphs import Graphed, padded_size
+from engine.noise import noise_keys
+from engine.sampler import draw_dense, draw_sparse
+from tests.conftest import need
+from tests.local import attached, some_minds
+
+
+@pytest.fixture
+def as_on_gpu(tiny, monkeypatch):
+    """Minds on the CPU that take a GPU's path: plain matrices, and the dense draw."""
+    monkeypatch.setattr("engine.linear._packs", lambda weight: False)
+    minds = attached(tiny, tokens=6).minds
+    minds.sampler.draw = draw_dense
+    return minds
+
+
+def inputs(count, thought=0):
+    return torch.randn(count, 48, generator=torch.Generator().manual_seed(thought)), noise_keys(
+        torch.arange(count), thought, 6
+    )
+
+
+def trace(step, fixed):
+    graph = make_fx(lambda *given: step(*given))(*fixed)
+    return lambda: graph(*fixed)
+
+
+def test_a_thought_has_static_shapes_and_reads_nothing_back(as_on_gpu):
+    """Fake tensors hold no values, so any shape or branch that depends on one raises."""
+    real = inputs(5)
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+        fake = [mode.from_tensor(x) for x in real]
+        assert [tuple(x.shape) for x in as_on_gpu.think(*fake)] == [(5, 6), (5, 48), (5, 6)]
+        as_on_gpu.sampler.draw = draw_sparse
+        with pytest.raises(RuntimeError, match="nonzero"):
+            as_on_gpu.think(*fake)
+
+
+def test_a_thought_copies_nothing_from_the_host(as_on_gpu):
+    """A tensor made from Python values is a copy from the host, which a CUDA graph cannot capture."""
+    operations = {str(node.target) for node in make_fx(lambda *given: as_on_gpu.think(*given))(*inputs(2)).graph.nodes}
+    assert "aten.bmm.default" in operations
+    assert not [name for name in operations if "lift_fresh" in name or "local_scalar" in name]
+
+
+def test_replays_equal_the_plain_step_and_forks_share_a_graph(as_on_gpu):
+    graphed = Graphed(as_on_gpu.think, trace, limit=64)
+    for thought, count in enumerate((3, 7, 16, 12)):
+        torch.testing.assert_close(graphed(*inputs(count, thought)), list(as_on_gpu.think(*inputs(count, thought))))
+    assert list(graphed.graphs) == [16]
+
+
+def test_a_graph_that_differs_stops_the_run(as_on_gpu):
+    def frozen(step, fixed):
+        outputs = step(*fixed)
+        return lambda: outputs
+
+    with pytest.raises(MindloopError, match="differs when replayed"):
+        Graphed(as_on_gpu.think, frozen, limit=64)(*inputs(3))
+
+
+def test_batches_pad_to_few_sizes_and_waste_little():
+    sizes = {rows: padded_size(rows, 1000) for rows in range(1, 1001)}
+    assert len(set(sizes.values())) <= 12
+    assert all(rows <= size <= min(1000, max(rows + 15, 1.5 * rows)) for rows, size in sizes.items())
+
+
+def test_fused_operations_equal_the_plain_ones(as_on_gpu, monkeypatch):
+    need(shutil.which("g++"), "torch.compile needs a C++ compiler: install g++")
+    with torch.inference_mode():
+        expected = as_on_gpu.think(*inputs(5))
+        monkeypatch.setattr(fusion, "DEVICES", {"cpu"})
+        torch.testing.assert_close(as_on_gpu.think(*inputs(5)), expected, rtol=1e-4, atol=1e-4)
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] >= 4
+    assert not torch._dynamo.utils.counters["graph_break"]
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_cuda_graphs_change_nothing(tiny, dtype, monkeypatch):
+    found = []
+    for graphs in "10":
+        monkeypatch.setenv("MINDLOOP_GRAPHS", graphs)
+        engine = attached(tiny, "cuda", dtype)
+        assert isinstance(engine.minds.think, Graphed) == (graphs == "1")
+        found.append(engine.advance(some_minds(16, 48), 0, engine.baseline(-1 - np.arange(16))[1]))
+    np.testing.assert_equal(*found)

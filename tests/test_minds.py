@@ -1,0 +1,117 @@
+"""Windows: the loop's arithmetic, twins, blocks and repeatability."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from engine.errors import MindloopError
+from engine.experiment import Experiment
+from engine.thought import read
+from engine.vectors import take, unit
+from tests import oracle
+from tests.local import TINY, attached, some_minds
+
+SEEDS = -1 - np.arange(16)
+
+
+def project(engine, x):
+    return engine.minds.space.pursue(torch.tensor(x, device=engine.decoder.device)).vector.cpu().numpy()
+
+
+@pytest.mark.parametrize("remove_mean", [True, False])
+def test_the_baseline_gives_the_stated_units(tiny, remove_mean):
+    engine = attached(tiny, remove_mean=remove_mean)
+    thoughts, units = engine.baseline(SEEDS)
+    frame, model = engine.minds.script.frame, oracle.reference(str(tiny))
+    layers = [oracle.layer_output(model, [*frame, *tokens], 3)[len(frame) :] for tokens in thoughts["tokens"].tolist()]
+    assert units["R"] == pytest.approx(np.median(torch.stack(layers).norm(dim=-1)), rel=1e-5)
+    np.testing.assert_allclose(units["mu"], thoughts["reading"].mean(0) * remove_mean, atol=1e-6)
+    projected = project(engine, thoughts["reading"] - units["mu"])
+    np.testing.assert_allclose(thoughts["content"], (projected - projected.mean(0)) / units["s"], atol=1e-5)
+    assert np.median(np.linalg.norm(thoughts["content"], axis=1)) == pytest.approx(1, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", ["difference", "projections"])
+def test_a_window_follows_the_loop(tiny, form):
+    engine = attached(tiny, self_model=form, cap=1.2)
+    units, minds, steers, think = engine.baseline(SEEDS)[1], some_minds(3, 48), [], engine.minds.think
+    engine.minds.think = lambda steer, keys: steers.append(steer.numpy()) or think(steer, keys)
+    window = engine.advance(minds, 20, units)
+
+    state, states = minds["state"], []
+    for step in range(10):
+        v = state + minds["fed"]
+        norm = np.minimum(np.linalg.norm(v, axis=1), 1.2)
+        np.testing.assert_allclose(steers[step], 0.3 * units["R"] * unit(v) * norm[:, None], atol=1e-5)
+        np.testing.assert_allclose(window["thought/injected_norm"][:, step], norm, rtol=1e-5)
+        content = (project(engine, window["thought/reading"][:, step] - units["mu"]) - units["j_bar"]) / units["s"]
+        np.testing.assert_allclose(window["thought/content"][:, step], content, atol=1e-5)
+        states.append(state := 0.6 * state + 0.4 * content)
+    assert 0 < np.isclose(window["thought/injected_norm"], 1.2).mean() < 1  # the cap both binds and does not
+    np.testing.assert_allclose(window["state"], state, atol=1e-5)
+    np.testing.assert_allclose(window["mean_state"], np.mean(states, 0), atol=1e-5)
+
+    model, question = oracle.reference(str(tiny)), engine.minds.script.question
+    raw = np.stack([oracle.reflection(model, question, own, 1, 3) for own in torch.tensor(np.stack(states, 1))])
+    plain = oracle.layer_output(model, question.tokens, 3)[list(question.words)].mean(0, keepdim=True).numpy()
+    expected = project(engine, raw) if form == "difference" else project(engine, plain + raw) - project(engine, plain)
+    np.testing.assert_allclose(window["raw"], raw, atol=1e-5)
+    np.testing.assert_allclose(window["self_model"], expected, atol=1e-4)
+
+
+def test_massive_activations_stay_out_of_the_reading():
+    layer = torch.ones(1, 40, 4)
+    layer[0, :3], layer[0, 10], layer[0, 11] = 2, 4.1, 3.9
+    assert read(layer, TINY)[0, 0] == pytest.approx((35 + 3.9) / 36)
+
+
+def test_noise_follows_the_mind_and_not_its_row_or_block(tiny, device):
+    engine = attached(tiny, device, window=2)
+    units, minds = engine.baseline(SEEDS)[1], some_minds(7, 48)
+    order = np.array([4, 2, 6, 0, 5, 1, 3])
+    whole = engine.advance(minds, 0, units)["thought/tokens"]
+    shuffled = attached(tiny, device, window=2, block=3).advance(take(minds, order), 0, units)["thought/tokens"]
+    np.testing.assert_array_equal(shuffled, whole[order])
+    assert (engine.advance(minds, 2, units)["thought/tokens"] != whole).mean() > 0.8
+
+    # Twins that are each computed, rather than copied, also agree.
+    twice = {name: torch.tensor(values, device=device) for name, values in take(minds, np.array([3, 0, 3])).items()}
+    scales = {name: torch.tensor(values, device=device) for name, values in units.items()}
+    tokens = engine.minds._window(twice, 0, scales, 3)["thought/tokens"].cpu().numpy()
+    np.testing.assert_array_equal(tokens, whole[[3, 0, 3]])
+
+
+TREATED = replace(TINY, conditions=("observer", "loop", "swap", "ablate", "clamp"), seeds=3, window=2, thoughts=10)
+TREATED = replace(TREATED, swap_at=4, ablate_at=6, clamp_from=8, clamp_until=10)
+
+
+def windows(engine, experiment, units):
+    while experiment.thought < TREATED.thoughts:
+        yield experiment.feed(engine.advance(experiment.minds(), experiment.thought, units))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_twins_are_identical_until_treated_and_a_resume_repeats_every_bit(tiny, device, dtype):
+    engine, placebo = attached(tiny, device, dtype, window=2), np.zeros((3, 48), np.float32)
+    units = engine.baseline(SEEDS)[1]
+    unbroken = list(windows(engine, Experiment(TREATED, placebo), units))
+    reading = np.concatenate([thoughts["reading"].reshape(5, 3, 2, -1) for thoughts, _ in unbroken], 2)
+    for row, treated in ((0, 2), (2, 4), (3, 6), (4, 8)):
+        np.testing.assert_array_equal(reading[row, :, :treated], reading[1, :, :treated])
+        assert (reading[row, :, treated] != reading[1, :, treated]).any(-1).all()
+
+    resumed = Experiment(TREATED, placebo)
+    for _, reflections in unbroken[:3]:
+        resumed.remember(reflections)
+    again = list(windows(attached(tiny, device, dtype, window=2), resumed, units))
+    np.testing.assert_equal(again, unbroken[3:])
+
+
+def test_an_overflow_above_the_read_layer_names_the_mind(tiny):
+    engine, experiment = attached(tiny, window=2), Experiment(TREATED, np.zeros((3, 48), np.float32))
+    units, minds = engine.baseline(SEEDS)[1], experiment.minds()
+    minds["gain"][4] = np.inf
+    with pytest.raises(MindloopError, match="reading of thought 0 of mind loop, seed 1 is not finite"):
+        experiment.feed(engine.advance(minds, 0, units))
