@@ -7,6 +7,7 @@ from typing import Any
 
 import ray
 
+from engine.allocator import keep_freed_memory
 from engine.checkpoint import Checkpoint
 from engine.layout import Layout
 
@@ -34,6 +35,7 @@ class Shard:
         from engine.parallel import Ranks
         from engine.weights import stored_weights
 
+        keep_freed_memory()
         torch.set_num_threads(layout.threads)
         device, ranks = torch.device(layout.device), Ranks(rank, layout.shards)  # Ray shows a shard only its own GPU
         weights = stored_weights(checkpoint.weight_files())

@@ -9,6 +9,7 @@ import typer
 
 from cluster import lens_cli
 from cluster.options import GpuMemory, Gpus, Pairs, RunFolder, StudyName
+from engine import __version__
 from engine.errors import MindloopError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,9 +18,7 @@ app.add_typer(lens_cli.app, name="lens")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"mindloop {version('mindloop')}")
+        print(f"mindloop {__version__}")
         raise typer.Exit
 
 
@@ -49,7 +48,82 @@ def run(
 
     folder = lasting(out or Path("runs") / Path(study).stem.lower())
     run_study(*read_study(study, parse_pairs(pairs or [])), folder, Display(), described(gpus, gpu_memory))
-    # REPORT
+    report([folder], folder)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Several are pooled.")],
+    out: Annotated[Path | None, typer.Option(help="By default the run's folder, or runs/pooled for several.")] = None,
+) -> None:
+    """Answer the nine questions, in findings.json and report.html."""
+    from cluster.display import make_console, plain
+    from cluster.folders import lasting
+    from engine.record import read_record
+
+    for folder in runs:
+        read_record(folder)  # refuses before the slow imports
+    from analysis.report import write_report
+    from analysis.terminal import show
+
+    out, console = lasting(out or (runs[0] if len(runs) == 1 else Path("runs/pooled"))), make_console()
+    show(write_report(runs, out), console)
+    console.print(plain(f"report: {out / 'report.html'}"), soft_wrap=True)
+
+
+def _print_lines(lines: list[str]) -> None:
+    from cluster.display import plain
+
+    print(*map(plain, lines), sep="\n")
+
+
+@app.command()
+def plan(study: StudyName, pairs: Pairs = None, gpus: Gpus = None, gpu_memory: GpuMemory = "80GB") -> None:
+    """Show the resolved study, its layout, memory, disk and time. Loads no weights."""
+    from cluster.hardware import described, present
+    from engine import checks
+    from engine.settings import parse_pairs, read_study
+
+    checks.check(asked := read_study(study, parse_pairs(pairs or []))[0])
+    from engine.model import Model
+
+    model = Model(asked.model)
+    resolved = checks.resolve(asked, model.shape)
+    from cluster.plan import plan
+
+    _print_lines(plan(resolved, model, described(gpus, gpu_memory) or present()))
+
+
+@app.command()
+def ladder(
+    file: Annotated[
+        str, typer.Argument(metavar="[LADDER]", help="A TOML file, or one of ours: default, frames.")
+    ] = "default",
+    models: Annotated[str | None, typer.Option(help="Hub ids or folders, with commas between them.")] = None,
+    out: Annotated[Path | None, typer.Option(help="By default runs/ladder, or runs/ladder-LADDER.")] = None,
+    pairs: Pairs = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show stages, placement, downloads, disk and time.")
+    ] = False,
+    gpus: Gpus = None,
+    gpu_memory: GpuMemory = "80GB",
+) -> None:
+    """Survey, tune, run and compare a family of models. Run it again to resume."""
+    from cluster.display import Display
+    from cluster.folders import lasting
+    from cluster.hardware import described, present
+    from engine.settings import parse_pairs
+    from engine.stages import read_ladder
+
+    names = None if models is None else [name.strip() for name in models.split(",")]
+    stages, hardware = read_ladder(file, names, parse_pairs(pairs or [])), described(gpus, gpu_memory)
+    folder = lasting(out or Path("runs", f"ladder-{Path(file).stem.lower()}".removesuffix("-default")))
+    from cluster import ladder
+
+    if dry_run:
+        _print_lines(ladder.dry_run(stages, folder, Display(), hardware or present()))
+    else:
+        ladder.run_ladder(stages, folder, Display(), hardware)
 
 
 @app.command()

@@ -16,16 +16,18 @@ from engine.settings import overlay, parse_pairs
 from engine.study import Study
 
 if TYPE_CHECKING:
-    from cluster.launch import Launch
+    from cluster.launch import Launch, Lenses
     from cluster.session import Session
     from engine.model import Model
 
 
 @contextmanager
-def launched(study: Study, preset: str | None, folder: Path, model: "Model | None" = None) -> Iterator["Launch"]:
+def launched(
+    study: Study, preset: str | None, folder: Path, model: "Model | None" = None, lenses: "Lenses | None" = None
+) -> Iterator["Launch"]:
     """The study, checked and ready to run in a folder that is now ours."""
     checks.check(study)
-    with claimed(folder, "study.json", ours=("lens.safetensors", "tuning.json")):
+    with claimed(folder, "study.json", ours=("lens.safetensors", "tuning.json", "survey.json")):
         stored = read_record(folder) if (folder / "study.json").exists() else None
         if stored:
             stored = replace(stored, study=checks.resumed(study, stored, folder))
@@ -35,7 +37,7 @@ def launched(study: Study, preset: str | None, folder: Path, model: "Model | Non
         checks.resolve(study, model.shape)
         from cluster.launch import Launch
 
-        yield Launch(study, preset, folder, stored, model)
+        yield Launch(study, preset, folder, stored, model, lenses)
 
 
 def run_study(study: Study, preset: str | None, folder: Path, display: Display, hardware: Hardware | None) -> None:

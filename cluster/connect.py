@@ -35,6 +35,7 @@ def _start_embedded(home: Path) -> None:
         "RAY_AUTH_MODE": "token",  # or any user of this machine could run code as us
         "RAY_AUTH_TOKEN": _TOKEN,
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # or Ray's own processes come first, and all threads wait for the one held up
         "GLOO_SOCKET_IFNAME": loopback,
         "NCCL_SOCKET_IFNAME": loopback,
         # Ray's dashboard process asks cloud metadata addresses who it is, unless its HOME has this file.
@@ -46,7 +47,9 @@ def _start_embedded(home: Path) -> None:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     with _environment(**settings):
         import ray
+        from ray._private import ray_constants
 
+        ray_constants.ENABLE_RAY_CLUSTER = False  # the first setting again, in case Ray was imported before
         ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
 
 

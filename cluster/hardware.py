@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cluster.connect import embedded
+from cluster.connect import connected, embedded
 from engine.errors import MindloopError
 
 
@@ -50,6 +50,11 @@ def find_hardware() -> Hardware:
     units = [int(node["Resources"].get("GPU", 1)) for node in nodes]
     cpus = min(node["Resources"].get("CPU", 0) / count for node, count in zip(nodes, units, strict=True))
     return Hardware("cuda" if kind == "GPU" else "cpu", sum(units), min(sizes), cpus, all(bf16), not embedded())
+
+
+def present() -> Hardware:
+    with connected():
+        return find_hardware()
 
 
 def described(gpus: int | None, memory: str) -> Hardware | None:

@@ -1,5 +1,7 @@
 """One run, from the driver: first every check that needs no weights loaded, then the work."""
 
+import json
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -7,33 +9,38 @@ from typing import TYPE_CHECKING
 
 from cluster.hardware import Hardware
 from cluster.layout import choose_block, choose_layout, reuse_layout
-from cluster.lenses import find_lens
-from engine import checks, loop, tuning
+from cluster.lenses import FittedLens, StoredLens, find_lens
+from engine import __version__, checks, loop, surveying, tuning
 from engine.errors import MindloopError
 from engine.layout import Layout
 from engine.lens import Lens, load_lens
 from engine.model import Model
-from engine.record import Record, committed, write_json, write_record
+from engine.record import Record, write_json, write_record
+from engine.store import Store
 from engine.study import Study
 
 if TYPE_CHECKING:
     from cluster.session import Session
 
+Lenses = Callable[[Study], StoredLens | FittedLens]  # where several studies share one
 LENS = "lens.safetensors"
-LIBRARIES = ("mindloop", "torch", "numpy", "tokenizers", "wordfreq", "ray", "pyarrow")
+LIBRARIES = ("torch", "numpy", "tokenizers", "wordfreq", "ray", "pyarrow")
 
 
 class Launch:
     """`stored` is the record of the run to resume, already with the study's new length."""
 
-    def __init__(self, study: Study, preset: str | None, folder: Path, stored: Record | None, model: Model) -> None:
+    def __init__(
+        self, study: Study, preset: str | None, folder: Path, stored: Record | None, model: Model, lenses: Lenses | None
+    ) -> None:
         self.folder, self.preset, self.stored, self.model = folder, preset, stored, model
         self.study = study = stored.study if stored else checks.resolve(study, model.shape)
         self.script = model.text.script(study)
         if stored:
             self._check_contents(stored)
         else:
-            self.lens = find_lens(model, study.lens, study.lens_corpus, study.lens_prompts, [study.read_layer])
+            own = study.lens, study.lens_corpus, study.lens_prompts, [study.read_layer]
+            self.lens = lenses(study) if lenses else find_lens(model, *own)
             _ = model.origin
 
     def _check_contents(self, stored: Record) -> None:
@@ -46,7 +53,10 @@ class Launch:
 
     @property
     def finished(self) -> bool:
-        return bool(self.stored) and self.study.thoughts in committed(self.folder, self.study)
+        if not (self.folder / "study.json").exists():
+            return False
+        store = Store(self.folder)
+        return store.finished and store.study.thoughts == self.study.thoughts
 
     def layout(self, hardware: Hardware) -> Layout:
         if self.stored:
@@ -72,6 +82,8 @@ class Launch:
         if "tune" in (study.gain, study.trace_layer):
             study = self._tune(session, study, lens)
         lens.save(self.folder / LENS)
+        if (surveyed := surveying.latest_path(origin.fingerprint)).exists():
+            write_json(self.folder / surveying.FILE, json.loads(surveyed.read_bytes()))
         return Record(
             study=study,
             preset=self.preset,
@@ -82,7 +94,7 @@ class Launch:
             lens_digest=lens.digest(layer),
             device=layout.device,
             threads=layout.threads,
-            versions={name: version(name) for name in LIBRARIES},
+            versions={"mindloop": __version__} | {name: version(name) for name in LIBRARIES},
         )
 
     def _tune(self, session: "Session", study: Study, lens: Lens) -> Study:

@@ -25,7 +25,7 @@ def room(study: Study, shape: Architecture, script: Script, layout: Layout) -> i
 
 def _layout(study: Study, hardware: Hardware, shards: int) -> Layout:
     gpu = hardware.device == "cuda"
-    dtype = study.dtype if study.dtype != "auto" else "bfloat16" if hardware.fast_bf16 and gpu else "float32"
+    dtype = study.dtype if study.dtype != "auto" else "bfloat16" if hardware.fast_bf16 else "float32"
     groups = study.groups if study.groups != "auto" else max(1, min(study.seeds, hardware.count // shards))
     sharing = 1 if gpu else -(-groups * shards // hardware.count)  # shards on each node
     cpus = min(hardware.cpus, 1) if gpu else hardware.cpus // sharing or int(hardware.cpus / sharing * 100) / 100

@@ -60,3 +60,64 @@ def fit(
     for layer, cosine in lens.agreement.items():
         console.print(f"layer {layer}: the two halves of the prompts agree at cosine {cosine:.3f}")
     console.print(f"fitted on {lens.prompts} prompts: {path}", soft_wrap=True)
+
+
+@app.command()
+def survey(
+    model: ModelName,
+    lens: Annotated[
+        str, typer.Option(help="A file. By default the published lens, or else one that is fitted.")
+    ] = "auto",
+    corpus: Corpus = "wikitext",
+    prompts: Annotated[int, typer.Option(min=1, max=100_000, help="How many to fit on, if a lens is fitted.")] = 120,
+    out: Annotated[Path | None, typer.Option(help="By default, runs/MODEL-survey.")] = None,
+    pairs: Pairs = None,
+) -> None:
+    """Measure a lens at every few layers, on text that it was not fitted on."""
+    from cluster.commands import model_session, model_study
+    from cluster.display import make_console
+    from cluster.folders import claimed, lasting
+    from engine.model import Model
+
+    study = model_study(model, pairs or [], lens=lens, lens_corpus=corpus, lens_prompts=prompts)
+    folder = lasting(out or Path("runs", f"{Path(study.model).name}-survey"))
+    if (folder / "survey.json").exists():
+        raise MindloopError(f"{folder} holds a survey, and nothing is overwritten: choose another --out")
+    with claimed(folder, "survey.html"):
+        opened = Model(study.model)
+        from analysis.page.survey import band_text
+        from cluster.surveys import Survey
+
+        prepared = Survey(opened, study, also=[])
+        with model_session(study, opened) as session:
+            found = prepared.run(session, folder)
+    lines = ["layer  depth  occupancy  beyond random  agreement  logit lens"]
+    form = "{layer:5} {depth:6.2f} {occupancy:10} {beyond_random:+14.3f} {agreement:10.3f} {logit_lens_agreement:11.3f}"
+    lines += [form.format(**row) for row in found["layers"]]
+    make_console().print(*lines, f"band: {band_text(found)}", folder / "survey.html", sep="\n", soft_wrap=True)
+
+
+@app.command()
+def merge(
+    lenses: Annotated[list[Path], typer.Argument(metavar="LENS...", help="Ours or published, of one model.")],
+    out: Annotated[Path, typer.Option(help="The merged lens.")],
+) -> None:
+    """Merge lenses, as a mean weighted by their prompt counts."""
+    from engine import lens
+
+    if len({path.resolve() for path in lenses}) < max(2, len(lenses)):
+        raise MindloopError("merging takes different lenses: give two or more, each once")
+    merged = lens.merge({path: lens.load_lens(path) for path in lenses})
+    merged.save(path := _new_file(out))
+    print(f"merged {merged.prompts} prompts: {path}")
+
+
+@app.command()
+def export(
+    source: Annotated[Path, typer.Argument(metavar="LENS")], out: Annotated[Path, typer.Option(help="A .pt file.")]
+) -> None:
+    """Write a lens in the published layout, which is fp16 and does not name its model."""
+    from engine import lens
+
+    lens.export(lens.load_lens(source), path := _new_file(out))
+    print(path)

@@ -1,12 +1,13 @@
 """Getting a lens: from a file, from the hub, from the cache, or by fitting it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine import fitting
 from engine.cache import cache_path
-from engine.corpus import digest, read_prompts
+from engine.corpus import Prompt, digest, read_prompts
 from engine.hub import download
 from engine.lens import Lens, Origin, check_lens, load_lens
 from engine.model import Model
@@ -39,9 +40,11 @@ class StoredLens:
 class FittedLens:
     """A lens that is fitted once, and then found in the cache."""
 
-    def __init__(self, model: Model, corpus: str, count: int, layers: list[int]) -> None:
+    def __init__(
+        self, model: Model, corpus: str, count: int, layers: list[int], held_out: Sequence[Prompt] = ()
+    ) -> None:
         self.model, self.count, self.layers = model, count, sorted(layers)
-        self.prompts = None if corpus == "self" else read_prompts(corpus, model.text, count)
+        self.prompts = None if corpus == "self" else read_prompts(corpus, model.text, count, held_out)
 
     def obtain(self, session: "Session") -> Lens:
         model, corpus = self.model, list(map(digest, self.prompts)) if self.prompts else self.count

@@ -28,6 +28,10 @@ class Architecture:
         return self.width * (2 * (self.heads + self.kv_heads) * self.head_size + 3 * self.intermediate)
 
     @property
+    def parameters(self) -> int:
+        return self.blocks * self.block_weights + self.vocabulary * self.width * (1 if self.tied else 2)
+
+    @property
     def shard_counts(self) -> list[int]:
         return [n for n in range(1, self.kv_heads + 1) if self.kv_heads % n == 0 and self.intermediate % n == 0]
 

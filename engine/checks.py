@@ -97,8 +97,11 @@ def resumed(asked: Study, stored: Record, folder: Path) -> Study:
     free = {"depth"} | {key for key in left_open(asked) if key in stored.chosen or key in LAYOUT}
     if asked.thoughts > stored.study.thoughts:
         free.add("thoughts")
-    # Files may move. Their contents are compared once they are open.
-    free |= {key for key in ("model", "lens") if Path(new[key]).is_absolute() and _moved(old[key])}
+    # Files may move, as a job's do at each submission. A model's and a lens's contents are compared once open.
+    paths = {
+        key for key in ("model", "lens", "lens_corpus") if Path(new[key]).is_absolute() and Path(old[key]).is_absolute()
+    }
+    free |= {key for key in paths if key != "lens_corpus" or Path(new[key]).name == Path(old[key]).name}
     if differences := [
         f"{key} = {old[key]!r}, not {new[key]!r}" for key in new if key not in free and new[key] != old[key]
     ]:
@@ -106,7 +109,3 @@ def resumed(asked: Study, stored: Record, folder: Path) -> Study:
             f"{folder} holds a run with {'; '.join(differences)}: use the same settings, or another --out"
         )
     return replace(stored.study, thoughts=asked.thoughts, model=asked.model, lens=asked.lens)
-
-
-def _moved(path: str) -> bool:
-    return Path(path).is_absolute() and not Path(path).exists()

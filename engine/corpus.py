@@ -1,7 +1,7 @@
 """Prompts to fit or survey a lens on."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -31,18 +31,27 @@ def _wikitext(split: str) -> list[str]:
     return [lines[index] for index in np.random.RandomState(0).permutation(len(lines))]  # or all are of one article
 
 
-def read_prompts(corpus: str, text: Text, count: int, held_out_from: Collection[str] | None = None) -> list[Prompt]:
-    """The first `count` usable prompts of "wikitext" or a file. To survey a lens, give the digests of its prompts."""
-    if corpus == "wikitext":
-        lines = _wikitext("train" if held_out_from is None else "validation")
-    else:
-        lines = read_text(Path(corpus), limit_mb=1024).split("\n")
+def _prompts(lines: Iterable[str], text: Text, count: int, used: Collection[str], corpus: str) -> list[Prompt]:
     prompts = (text.lens_prompt(line.strip()) for line in lines if line.strip())
-    used = set(held_out_from or ())
     usable = list(islice((p for p in prompts if len(p) >= FEWEST_TOKENS and digest(p) not in used), count))
     if not usable:
-        unused = " that the lens was not fitted on" if used else ""
+        unused = ", apart from those that fit or survey the lens," if used else ""
         raise MindloopError(
-            f"{corpus} has no line of {FEWEST_TOKENS} tokens or more{unused}: give one paragraph a line"
+            f"{corpus}{unused} has no line of {FEWEST_TOKENS} tokens or more: give one paragraph a line"
         )
     return usable
+
+
+def _lines(corpus: str, split: str) -> list[str]:
+    return _wikitext(split) if corpus == "wikitext" else read_text(Path(corpus), limit_mb=1024).split("\n")
+
+
+def read_prompts(corpus: str, text: Text, count: int, held_out: Iterable[Prompt] = ()) -> list[Prompt]:
+    """The first `count` usable prompts of "wikitext" or a file."""
+    return _prompts(_lines(corpus, "train"), text, count, set(map(digest, held_out)), corpus)
+
+
+def held_out_prompts(corpus: str, text: Text, count: int, fitted_on: Collection[str] | None) -> list[Prompt]:
+    """From the end of the corpus. For a lens that is yet to be fitted, at least half is left for that."""
+    found = _prompts(reversed(_lines(corpus, "validation")), text, 2 * count, set(fitted_on or ()), corpus)
+    return found[: max(1, len(found) // 2) if fitted_on is None else count]

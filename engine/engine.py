@@ -1,6 +1,7 @@
 """All that a shard does, as a plain class. It holds the weights, and outlives the studies attached to it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -12,6 +13,7 @@ from engine.noise import noise_keys
 from engine.sampler import Sampler
 from engine.script import Script
 from engine.study import Study
+from engine.survey import survey
 from engine.thought import Thinker
 from engine.vectors import Array, Columns
 
@@ -37,7 +39,11 @@ class Engine:
 
     @torch.inference_mode()
     def atoms_of(self, vectors: Array) -> Array:
-        return self.minds.atoms_of(vectors)
+        return self.minds.pursue(vectors).atoms.cpu().numpy()
+
+    @torch.inference_mode()
+    def project(self, vectors: Array) -> Array:
+        return self.minds.pursue(vectors).vector.cpu().numpy()
 
     @torch.inference_mode()
     def self_models(self, states: Array, trace_layer: int) -> Array:
@@ -63,3 +69,13 @@ class Engine:
         keys = noise_keys(torch.tensor(seeds, device=decoder.device), -1, study.tokens).split(16)
         steer = torch.zeros(16, decoder.shape.width, device=decoder.device)
         return torch.cat([think(steer[: len(part)], part)[0] for part in keys]).cpu().numpy()
+
+    @torch.inference_mode()
+    def survey(
+        self,
+        script: Script,
+        lens: dict[int, Array],
+        prompts: Sequence[Sequence[int]],
+        concepts: Sequence[Sequence[int]],
+    ) -> dict[str, Any]:
+        return survey(self.decoder, script, lens, prompts, concepts, lambda: self.listener(1, []))

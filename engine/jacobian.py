@@ -9,7 +9,7 @@ from engine.decoder import Decoder
 from engine.lens import FIRST_VALID
 from engine.linear import differentiable
 
-ACTIVATION_BYTES = {"cpu": 2**27, "cuda": 2**33}  # kept for the backward pass; on a CPU, more is no faster
+ACTIVATION_BYTES = {"cpu": 200 * 2**20, "cuda": 2**33}  # kept for the backward pass; on a CPU, more is no faster
 
 
 def _copies(decoder: Decoder, blocks: int, positions: int) -> int:

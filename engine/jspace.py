@@ -17,6 +17,7 @@ class Pursuit(NamedTuple):
     vector: Tensor  # Π(x)
     atoms: Tensor  # token ids, heaviest first; -1 where unused
     weights: Tensor
+    left: Tensor  # the squared norm that is not explained, after each round
 
 
 def make_atoms(decoder: Decoder, lens: Tensor, tokens: Tensor, real_tokens: int) -> Tensor:
@@ -61,7 +62,7 @@ class JSpace:
         gram = x.new_zeros(rows, count, count, dtype=torch.float64)
         target, weights = gram.new_zeros(2, rows, count)
         slack = TOLERANCE * x.norm(dim=1, keepdim=True)
-        vector = torch.zeros_like(x)
+        vector, left = torch.zeros_like(x), x.new_zeros(rows, count)
         for k in range(count):
             best, index = fast(x - vector, self.packed).scatter_(1, chosen[:, :k], -torch.inf).max(1)
             atom, n = self.atoms[index], k + 1
@@ -71,5 +72,6 @@ class JSpace:
             free[:, k] = usable[:, k]
             weights[:, :n] = _nnls(gram[:, :n, :n], target[:, :n], usable[:, :n], free, slack)
             vector = torch.bmm(weights[:, None, :n].float(), picked[:, :n])[:, 0]
+            left[:, k] = (x - vector).square().sum(1)
         weights, order = weights.float().sort(dim=1, descending=True, stable=True)
-        return Pursuit(vector, torch.where(weights > 0, self.tokens[chosen.gather(1, order)], -1), weights)
+        return Pursuit(vector, torch.where(weights > 0, self.tokens[chosen.gather(1, order)], -1), weights, left)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -112,3 +113,37 @@ def check_lens(lens: Lens, path: Path, width: int, model: Origin) -> None:
             raise MindloopError(f"{path} is {size}, but {model.model} has width {width}: {remedy}")
     if lens.origin.fingerprint and model.fingerprint not in ("", lens.origin.fingerprint):
         raise MindloopError(f"{path} was fitted on {lens.origin.model}, not on the weights of {model.model}: {remedy}")
+
+
+def merge(lenses: dict[Path, Lens]) -> Lens:
+    """The mean, weighted by prompts."""
+    (first_path, first), total = next(iter(lenses.items())), sum(lens.prompts for lens in lenses.values())
+    for (path_a, a), (path_b, b) in combinations(lenses.items(), 2):
+        both = f"{path_a} and {path_b}"
+        if {layer: x.shape for layer, x in a.matrices.items()} != {layer: x.shape for layer, x in b.matrices.items()}:
+            raise MindloopError(f"{both} differ in layers or width: merge lenses of the same layers of one model")
+        if len({a.origin.fingerprint, b.origin.fingerprint} - {""}) > 1:
+            raise MindloopError(f"{both} belong to different models: merge lenses of one model")
+        if set(a.fitted_on) & set(b.fitted_on) or all(a.digest(layer) == b.digest(layer) for layer in a.matrices):
+            raise MindloopError(f"{both} share prompts, which would count twice: fit each on a corpus of its own")
+    if not total:
+        raise MindloopError(f"{first_path} counts no prompts, so it has no weight: fit it again")
+    matrices = {
+        layer: np.sum([lens.matrices[layer] * np.float32(lens.prompts / total) for lens in lenses.values()], axis=0)
+        for layer in first.matrices
+    }
+    named = all(lens.origin.fingerprint for lens in lenses.values())  # or it is checked like a published one
+    return Lens(matrices, total, first.origin if named else Origin(), sum((x.fitted_on for x in lenses.values()), ()))
+
+
+def export(lens: Lens, path: Path) -> None:
+    """In the published, finished layout."""
+    import torch
+
+    matrices = {layer: torch.tensor(matrix).half() for layer, matrix in sorted(lens.matrices.items())}
+    for layer, matrix in matrices.items():
+        if not matrix.isfinite().all():
+            raise MindloopError(f"layer {layer} overflows the published layout's fp16: share the safetensors file")
+    facts = {"n_prompts": lens.prompts, "source_layers": list(matrices), "d_model": len(matrix)}
+    with atomic(path) as (draft,), draft.open("wb") as file:
+        torch.save({"J": matrices} | facts, file)

@@ -12,6 +12,7 @@ from engine.experiment import Experiment
 from engine.pool import Pool
 from engine.record import locked, write_json
 from engine.script import Script
+from engine.spaces import write_spaces
 from engine.store import Store
 from engine.study import Study
 from engine.text import Text
@@ -85,7 +86,10 @@ def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: 
             writing = writer.submit(commit, thoughts, reflections, time.monotonic() - start)
         if writing:
             writing.result()
-        return time.monotonic() - began
+        seconds = time.monotonic() - began
+        if "observer" in study.conditions:
+            write_spaces(pool, store, text, script, lens)
+        return seconds
 
 
 def _fed_atoms(pool: Pool, study: Study, reflections: Columns) -> Columns:

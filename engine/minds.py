@@ -161,5 +161,5 @@ class Minds:
         layers = self._tensor(np.full(len(states), trace_layer))
         return self._ask(self.script.question, self._tensor(states), layers)["self_model"].cpu().numpy()
 
-    def atoms_of(self, vectors: Array) -> Array:
-        return self.space.pursue(self._tensor(vectors)).atoms.cpu().numpy()
+    def pursue(self, vectors: Array) -> Pursuit:
+        return self.space.pursue(self._tensor(vectors))

@@ -54,8 +54,8 @@ class Reflector:
         h, caches = self._plant(states, self.span, count)
         caches |= decoder.caches(range(self.trace_layer + 1), len(h), count, torch.float32, self.whole)
         end = self.start + h.shape[1]
-        tokens = [sampler.greedy(decoder.logits(h[:, -1], exact))]
+        tokens = [sampler.best(decoder.logits(h[:, -1], exact))]
         for position in range(end, end + count - 1):
-            h = decoder.run(decoder.embed(tokens[-1][:, None]), range(decoder.shape.blocks), position, caches, exact)
-            tokens.append(sampler.greedy(decoder.logits(h[:, 0], exact)))
-        return torch.stack(tokens, 1)
+            h = decoder.run(decoder.embed(tokens[-1]), range(decoder.shape.blocks), position, caches, exact)
+            tokens.append(sampler.best(decoder.logits(h[:, 0], exact)))
+        return torch.cat(tokens, 1)

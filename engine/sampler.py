@@ -61,6 +61,12 @@ class Sampler:
         peak = self.ranks.max(logits.amax(1))
         return self.ranks.argmax(*self.draw(logits, peak - self.reach, keys, self.ids, self.study.temperature)), peak
 
-    def greedy(self, logits: Tensor) -> Tensor:
-        score, index = logits.index_fill_(1, self.banned, -torch.inf).max(1)
-        return self.ranks.argmax(score, self.ids[index])
+    def best(self, logits: Tensor, count: int = 1) -> Tensor:
+        """Each row's likeliest tokens that are not banned, [rows, count]. Changes `logits`."""
+        logits.index_fill_(1, self.banned, -torch.inf)
+        tokens = []
+        for _ in range(count):
+            score, index = logits.max(1)
+            tokens.append(self.ranks.argmax(score, self.ids[index]))
+            logits.masked_fill_(self.ids == tokens[-1][:, None], -torch.inf)
+        return torch.stack(tokens, 1)

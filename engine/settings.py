@@ -84,14 +84,21 @@ def locate(key: str, value: str, base: Path) -> str:
     return str(path.resolve()) if key != "model" or (value and path.is_dir()) else value
 
 
+def lower_keys(settings: Settings) -> Settings:
+    clean = {}
+    for name, value in settings.items():
+        if (key := name.lower().replace("-", "_")) in clean:
+            raise MindloopError(f"{key} is set twice: keep one")
+        clean[key] = value
+    return clean
+
+
 def overlay(settings: Settings, changes: Settings, base: Path) -> Settings:
     """`settings` with `changes` laid over them. Paths in `changes` are relative to `base`."""
     clean = {}
-    for name, value in changes.items():
-        if (key := name.lower().replace("-", "_")) not in FIELDS:
-            raise MindloopError(f"unknown setting {name!r}: {suggest(name, FIELDS)}")
-        if key in clean:
-            raise MindloopError(f"{key} is set twice: keep one")
+    for key, value in lower_keys(changes).items():
+        if key not in FIELDS:
+            raise MindloopError(f"unknown setting {key!r}: {suggest(key, FIELDS)}")
         clean[key] = _value(key, value)
         if key in ("model", "lens", "lens_corpus"):
             clean[key] = locate(key, clean[key], base)
@@ -108,10 +115,10 @@ def gather(name: str, base: Path, seen: tuple[Path, ...] = ()) -> tuple[Settings
     elif path in seen:
         raise MindloopError(f"{path} extends itself: extend a preset or another file")
     elif path.is_file():
-        own, base = read_toml(path), path.parent
+        own, base = lower_keys(read_toml(path)), path.parent
     else:
         raise MindloopError(f"{name!r} is neither a preset nor a file: {suggest(name, PRESETS)}")
-    parent = next((own.pop(key) for key in list(own) if key.lower() == "extends"), None)
+    parent = own.pop("extends", None)
     inherited, ancestor = gather(str(parent), base, (*seen, path)) if parent else ({}, None)
     return overlay(inherited, own, base), preset or ancestor
 

@@ -50,6 +50,7 @@ class Store:
         self.record = read_record(self.folder)
         self.study = self.record.study
         self._baseline = self.folder / "baseline" / "thoughts.parquet"
+        self._spaces = self.folder / "spaces.parquet"
         self._units = self.folder / "baseline" / "_units.json"  # the underscore hides it from Parquet readers
 
     @property
@@ -89,3 +90,18 @@ class Store:
     def units(self) -> Columns:
         """`R`, `mu`, `j_bar` and `s`."""
         return {name: np.array(values, np.float32) for name, values in json.loads(self._units.read_bytes()).items()}
+
+    def write_spaces(self, rows: Columns) -> None:
+        with atomic(self._spaces) as (draft,):
+            write_table(draft, rows)
+
+    def spaces(self, names: Iterable[str] | None = None) -> Columns:
+        """By reflection, then seed. Empty until the run has reached its end."""
+        return read_table(self._spaces, names) if self._spaces.exists() else {}
+
+    @property
+    def finished(self) -> bool:
+        covered = "observer" not in self.study.conditions or self.study.thoughts in self.spaces(["thought"]).get(
+            "thought", ()
+        )
+        return self.study.thoughts in self.ends and covered

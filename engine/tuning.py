@@ -24,6 +24,7 @@ FILE = "tuning.json"
 FIRST_SEED = 2 * 10**9  # above every study's
 GAINS = np.array([0.025, 0.05, 0.07, 0.1, 0.14, 0.2, 0.28, 0.4, 0.8])
 TRACE_CANDIDATES = 8
+GAIN_WINDOWS, WINDOWS = 2, 5  # of the gain's trial, and of the others
 PILOT_STEP, PILOT_TRIES = 0.8, 4
 # What a study does with the tuned values does not bear on them.
 UNUSED: dict[str, Any] = {
@@ -69,6 +70,13 @@ def crossing(gains: Array, cosines: Array, spoiled: Array, target: float) -> tup
     return None, f"consecutive contents reach cosine {cosines[:sound].max():.2f}, not {target}, {until}"
 
 
+def batches(study: Study) -> list[tuple[int, int]]:
+    """The minds and thoughts of each trial run, if the first pilot passes."""
+    seeds, window = study.tuning_seeds, study.window
+    gain = [(len(GAINS) * seeds, GAIN_WINDOWS * window), (3 * seeds, WINDOWS * window)] * (study.gain == "tune")
+    return gain + [(2 * seeds, WINDOWS * window)] * (study.trace_layer == "tune")
+
+
 def trace_candidates(layer: int) -> list[int]:
     """The layers just below the read layer, and then ever sparser down to half of it."""
     return sorted({layer - round(gap) for gap in np.geomspace(1, max(1, layer / 2), TRACE_CANDIDATES)})
@@ -98,7 +106,7 @@ class _Trials:
 
     def gain_curve(self) -> Columns:
         seeds, study = self.study.tuning_seeds, self.study
-        run = self.run("tuning the gain", ("observer",), GAINS.repeat(seeds), 2)
+        run = self.run("tuning the gain", ("observer",), GAINS.repeat(seeds), GAIN_WINDOWS)
         settled = slice(study.window // 2, None)  # the state starts at zero
         content = unit(run["content"][0, :, settled])
         cosines = (content[:, 1:] * content[:, :-1]).sum(-1).mean(1).reshape(-1, seeds)
@@ -112,7 +120,7 @@ class _Trials:
     def trace_curve(self, gain: float) -> Columns:
         """Observers think the same at any trace layer, so one set of states serves every candidate."""
         study, seeds, layers = self.study, 2 * self.study.tuning_seeds, trace_candidates(self.study.read_layer)
-        content = self.run("tuning the trace layer", ("observer",), np.full(seeds, gain), 5)["content"][0]
+        content = self.run("tuning the trace layer", ("observer",), np.full(seeds, gain), WINDOWS)["content"][0]
         states = states_of(content, study.decay).reshape(seeds, -1, study.window, content.shape[-1])[:, 1:]
         flat = states.reshape(-1, *states.shape[2:])
         models = np.stack(self.pool.map(lambda engine, layer: engine.self_models(flat, layer), layers))
@@ -125,7 +133,7 @@ class _Trials:
     def pilot(self, gain: float) -> dict[str, float]:
         """Fed minds are steered about twice as hard as observers. Returns their shares of degenerate text."""
         gains = np.full(self.study.tuning_seeds, gain)
-        spoiled = self.run(f"trying gain {gain} on fed minds", ("observer", "loop", "echo"), gains, 5)["spoiled"]
+        spoiled = self.run(f"trying gain {gain} on fed minds", ("observer", "loop", "echo"), gains, WINDOWS)["spoiled"]
         loop_share, echo_share = spoiled[1:, :, self.study.window :].mean(axis=(1, 2)).tolist()
         return {"gain": gain, "loop": loop_share, "echo": echo_share}
 

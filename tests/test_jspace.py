@@ -28,7 +28,7 @@ def compare(atoms, vectors, count):
     """Returns how many atoms the refits dropped."""
     found = JSpace(torch.tensor(atoms), torch.arange(len(atoms)), count).pursue(torch.tensor(vectors))
     dropped = 0
-    for x, vector, tokens, weights in zip(vectors, *(part.numpy() for part in found), strict=True):
+    for x, vector, tokens, weights in zip(vectors, *(part.numpy() for part in found[:3]), strict=True):
         expected, heaviest, zeros = plain_pursuit(atoms, x, count)
         np.testing.assert_allclose(vector, expected, atol=1e-4 * np.linalg.norm(x))
         assert tokens.tolist() == heaviest + [-1] * (count - len(heaviest))

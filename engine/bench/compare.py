@@ -15,13 +15,14 @@ from engine.bench.synthetic import synthetic_script, time_engine
 from engine.layout import LARGEST_BLOCK
 from engine.script import Script
 from engine.study import Study
+from engine.work import flops
 
 
 def compare(timing: Timing, shape: Architecture, study: Study, script: Script, device: torch.device) -> Result:
     gc.collect()
     torch.cuda.empty_cache()
     seconds = timing.seconds / study.thoughts
-    rate = study.minds * roofline.flops(shape, study, script) / seconds
+    rate = study.minds * flops(shape, study, script) / seconds
     limits = roofline.rates(shape, min(study.minds, int(study.block)), getattr(torch, study.dtype), device)
     shares = {name: spent / timing.seconds for name, spent in timing.phases.items()}
     cpu = f"{torch.get_num_threads()} threads of {platform.machine()}"

@@ -1,0 +1,50 @@
+"""A ladder's report, made from its runs' findings.json and its surveys, so it reads no vectors."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from analysis.contrasts import Measured
+from analysis.page.ladder import Climbed, ladder_page, pooled
+from engine import surveying
+from engine.files import atomic
+from engine.stages import Stage
+
+
+def _climbed(stage: Stage, parameters: int, path: Path) -> Climbed:
+    findings = json.loads(path.read_bytes())
+    (run,) = findings["runs"]
+    values = {
+        measure: {condition: np.array(level["by_seed"], float) for condition, level in levels.items()}
+        for measure, levels in run["measures"].items()
+    }
+    spoiled = {condition: level["mean"] for condition, level in run["degenerate"].items()}
+    measured = Measured(stage.path, stage.study.conditions, stage.study.seeds, values, spoiled)
+    return Climbed(stage, parameters, measured, run, [answer["verdict"] for answer in findings["answers"]])
+
+
+def write_ladder_report(
+    out: Path, summary: str, stages: Sequence[Stage], sizes: dict[str, int], failures: dict[str, str]
+) -> None:
+    """Writes report.html, and the pooled figures as `summary`. `sizes` gives each model's number of parameters."""
+    models = sorted(sizes, key=sizes.__getitem__)
+    runs = [
+        _climbed(stage, sizes[model], path)
+        for model in models
+        for stage in stages
+        if stage.model == model and stage.path not in failures and (path := out / stage.path / "findings.json").exists()
+    ]
+    paths = {model: out / model / "survey" / surveying.FILE for model in models}
+    surveys = {model: json.loads(path.read_bytes()) for model, path in paths.items() if path.exists()}
+    facts = {
+        "runs": {run.stage.path: {"swept": run.stage.swept, "verdicts": run.verdicts} for run in runs},
+        "pooled": pooled(runs),
+        "bands": {model: survey["band"] for model, survey in surveys.items()},
+        "failed": failures,
+    }
+    with atomic(out / "report.html", out / summary) as (page, figures):
+        page.write_bytes(ladder_page(runs, surveys, failures).encode())
+        figures.write_bytes(msgspec.json.format(msgspec.json.encode(facts), indent=1))

@@ -1,0 +1,169 @@
+"""A ladder's page."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from analysis.contrasts import Contrast, Measured, Result, evaluate, evaluate_all
+from analysis.curves import Curve
+from analysis.measures import MEASURES
+from analysis.page import survey as surveys_page
+from analysis.page.charts import Row, intervals, lines
+from analysis.page.evidence import capital
+from analysis.page.report import forest
+from analysis.page.shell import Block, Chart, Section, Table, render
+from analysis.pooling import MUST_AGREE
+from analysis.questions import OWN_UPTAKE, QUESTIONS
+from analysis.wording import counted, number
+from engine.stages import Stage
+
+OWN_MINUS_FOREIGN = [Contrast(name, "loop", "yoked") for name in ("reconstruction", "individual_stability", "coherence")]
+MATCH_AND_STALE = [*OWN_UPTAKE, Contrast("reconstruction", "loop", "match"), Contrast("reconstruction", "stale", "yoked")]
+SWEPT = [
+    Contrast("fidelity", "observer"),
+    Contrast("individual_stability", "loop", "observer"),
+    Contrast("individuality", "loop", "observer"),
+    Contrast("coherence", "loop", "observer"),
+    Contrast("coherence", "loop", "echo"),
+    Contrast("reconstruction", "loop", "yoked"),
+]
+
+
+@dataclass(frozen=True)
+class Climbed:
+    """A finished stage."""
+
+    stage: Stage
+    parameters: int
+    measured: Measured
+    summary: dict[str, Any]  # as in findings.json
+    verdicts: list[str]
+
+
+def _link(text: str, path: str) -> Markup:
+    return Markup('<a href="./{}">{}</a>').format(quote(path), text)
+
+
+def _poolable(runs: Sequence[Climbed]) -> list[list[Measured]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[tuple(getattr(run.stage.study, key) for key in MUST_AGREE)].append(run.measured)
+    return list(groups.values())
+
+
+def pooled(runs: Sequence[Climbed], contrasts: Sequence[Contrast] = (*OWN_MINUS_FOREIGN, *MATCH_AND_STALE)) -> list[Result]:
+    return [result for group in _poolable(runs) for result in evaluate_all(contrasts, group)]
+
+
+def _forests(runs: Sequence[Climbed], contrasts: Sequence[Contrast]) -> Iterator[Block]:
+    for result in pooled(runs, contrasts):
+        chart = forest(result, capital(result.contrast.label) + " (degenerate in some runs)" * bool(result.degenerate))
+        yield Chart(chart.title, chart.figure, chart.caption, "half")
+
+
+def _runs(runs: Sequence[Climbed]) -> Iterator[Block]:
+    rows = [
+        (
+            _link(run.stage.path, f"{run.stage.path}/report.html"),
+            *(run.summary["record"]["study"][key] for key in ("layer", "trace_layer", "gain")),
+            *("" if verdict == "not tested" else verdict for verdict in run.verdicts),
+        )
+        for run in runs
+    ]
+    key = " ".join(f"{question.number}. {question.text}" for question in QUESTIONS)
+    yield Table("Answers", ("run", "layer", "trace layer", "gain", *(str(each.number) for each in QUESTIONS)), rows, key)
+
+
+def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
+    for name, measure in MEASURES.items():
+        have = {condition for run in runs for condition in run.measured.values.get(name, {})}
+        order = ("observer", "loop") if name.startswith("fidelity") else ("loop", "observer", "clamp", *sorted(have))
+        if not (condition := next((each for each in order if each in have), None)):
+            continue
+        points = defaultdict(list)
+        for run in runs:
+            if (result := evaluate(Contrast(name, condition), [run.measured])) and not result.degenerate:
+                found = result.estimate
+                points[run.stage.name].append((float(f"{run.parameters / 1e9:.3g}"), found.mean, found.low, found.high))
+        if points:
+            curves = {stage: Curve(*map(list, zip(*each, strict=True))) for stage, each in points.items()}
+            figure = lines(curves, "parameters, in billions", condition, log_x=True)
+            figure["layout"]["xaxis"]["tickvals"] = sorted({x for curve in curves.values() for x in curve.x})
+            yield Chart(capital(measure.title), figure)
+
+
+def _value(value: object) -> str:
+    text = " ".join(str(value).split())
+    return text if len(text) <= 28 else text[:27] + "…"
+
+
+def _sweeps(runs: Sequence[Climbed]) -> Iterator[Block]:
+    groups = defaultdict(list)
+    for run in runs:
+        if run.stage.swept:
+            groups[run.stage.series, ", ".join(run.stage.swept)].append(run)
+    for (series, keys), group in groups.items():
+        yield f"{series}, by {keys}:"
+        labels = [f"{run.stage.model}, {', '.join(map(_value, run.stage.swept.values()))}" for run in group]
+        for contrast in SWEPT:
+            results = [(label, evaluate(contrast, [run.measured])) for label, run in zip(labels, group, strict=True)]
+            if rows := [Row(label + " (degenerate)" * bool(each.degenerate), each.estimate) for label, each in results if each]:
+                yield Chart(capital(contrast.label), intervals(rows, contrast.sides), size="half")
+        head = ("run", keys, "the baseline's commonest theme", "the theme that loop gains most")
+        table = [(run.stage.path, ", ".join(map(str, run.stage.swept.values())), *_themes(run)) for run in group]
+        yield Table("Themes", head, table, prose=True)
+
+
+def _themes(run: Climbed) -> tuple[str, str]:
+    themes = run.summary["themes"]
+    common = max(themes, key=lambda theme: theme["share"]["baseline"])
+    shifts = [(theme["shift"]["loop"]["mean"], theme["name"]) for theme in themes if "loop" in theme["shift"]]
+    return f"{common['name']} ({common['share']['baseline']:.0%})", "{1} ({0:+.0%})".format(*max(shifts)) if shifts else "–"
+
+
+def _surveys(surveys: Mapping[str, surveys_page.Survey]) -> Iterator[Block]:
+    for key, (title, axis, caption) in surveys_page.CHARTS.items() if surveys else ():
+        curves = {model: surveys_page.by_depth(survey, key) for model, survey in surveys.items()}
+        yield Chart(title, lines(curves, "depth", axis), caption)
+    if rows := [(_link(model, f"{model}/survey/survey.html"), surveys_page.band_text(s)) for model, s in surveys.items()]:
+        caption = "The log gives an occupancy over the band of at most 11 for Qwen3 up to 8B, 30 to 37 at 14B, and 13 to 19 at 32B."
+        yield Table("Workspace bands", ("model", "band"), rows, caption, prose=True)
+
+
+def _published(runs: Sequence[Climbed]) -> Iterator[Block]:
+    rows = [
+        (run.stage.path, figure["label"], figure["published"], number(figure["ours"]["mean"]) if figure["ours"] else "–")
+        for run in runs
+        for figure in (run.summary["published"] or {}).get("figures", ())
+    ]
+    if rows:
+        caption = "Each run's own report lists the settings in which it differs."
+        yield Table("From Wiktor Tomasik's log of October 2026", ("run", "measure", "published", "ours"), rows, caption)
+
+
+def ladder_page(runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]) -> str:
+    parts = {
+        "Runs": ("A yes to 2 to 6 is expected from any feedback. Each run's report has its controls.", _runs(runs)),
+        "Own minus foreign": ("Loop less yoked, pooled by inverse variance. No verdict.", _forests(runs, OWN_MINUS_FOREIGN)),
+        "Match and stale": ("Uptake decides question 8. Reconstruction gets no verdict.", _forests(runs, MATCH_AND_STALE)),
+        "By size": ("A line for each stage, with its 95% interval. Degenerate conditions are left out.", _by_size(runs)),
+        "Sweeps": ("Each value has seeds of its own.", _sweeps(runs)),
+        "Surveys": ("Each model's lens, on held-out text.", _surveys(surveys)),
+        "Published": ("For the models and presets that the published experiment ran.", _published(runs)),
+    }
+    absent = "This ladder has nothing to show here."
+    return render(
+        "sections.html",
+        title="Ladder",
+        description=f"{counted(len(runs), 'run')} of {', '.join(dict.fromkeys(run.stage.model for run in runs)) or 'no model'}",
+        runs=[],
+        notices=[f"{name} failed: {cause}" for name, cause in failures.items()],
+        sections=[
+            Section(title.lower().replace(" ", "-"), title, intro, [list(blocks)], absent)
+            for title, (intro, blocks) in parts.items()
+        ],
+    )

@@ -1,0 +1,94 @@
+"""Disk, downloads and time, by arithmetic."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cluster.display import duration
+from cluster.hardware import Hardware
+from cluster.layout import choose_block
+from cluster.lenses import PUBLISHED
+from cluster.memory import GB, ITEM
+from engine import surveying, tuning
+from engine.architecture import Architecture
+from engine.layout import Layout
+from engine.lens import PROMPT_TOKENS
+from engine.model import Model
+from engine.script import Script
+from engine.study import Study
+from engine.work import flops
+
+# FLOP/s of large products, and bytes/s from memory: for an H100, and for each core of a recent CPU.
+RATE = {("cuda", "bfloat16"): 600e12, ("cuda", "float32"): 50e12, ("cpu", "float32"): 200e9, ("cpu", "bfloat16"): 260e9}
+BANDWIDTH = {"cuda": 3e12, "cpu": 18e9}
+ALL_REDUCE_SECONDS = {"cuda": 20e-6, "cpu": 500e-6}
+BASIS = {"cuda": "from an H100's rated speed; never checked on a GPU", "cpu": "from the speed of a Zen 5 core"}
+
+
+def _compute_seconds(work: float, layout: Layout) -> float:
+    return work / RATE[layout.device, layout.dtype] / layout.shards / (layout.threads if layout.device == "cpu" else 1)
+
+
+def thought_seconds(study: Study, shape: Architecture, script: Script, layout: Layout, minds: int) -> float:
+    """For one group: its arithmetic, reading the weights once a token and block, and its all-reduces."""
+    study = replace(study, trace_layer=max(0, study.read_layer - 4)) if study.trace_layer == "tune" else study
+    passes = -(-minds // choose_block(study, shape, script, layout)) * study.tokens
+    weights = (shape.blocks * shape.block_weights + shape.vocabulary * shape.width) * ITEM[layout.dtype] / layout.shards
+    reading = weights / BANDWIDTH[layout.device] / (layout.threads if layout.device == "cpu" else 1)
+    talking = 2 * shape.blocks * ALL_REDUCE_SECONDS[layout.device] * (layout.shards > 1)
+    return _compute_seconds(minds * flops(shape, study, script), layout) + passes * (reading + talking)
+
+
+def run_seconds(study: Study, shape: Architecture, script: Script, layout: Layout) -> float:
+    """With its baseline and tuning, and as if no two minds were ever alike."""
+    batches = [(study.baseline_thoughts, 1), (len(study.conditions) * -(-study.seeds // layout.groups), study.thoughts)]
+    if "tune" in (study.gain, study.trace_layer):
+        batches += [batches[0], *((-(-minds // layout.groups), count) for minds, count in tuning.batches(study))]
+    return sum(count * thought_seconds(study, shape, script, layout, minds) for minds, count in batches)
+
+
+def disk_bytes(study: Study, shape: Architecture) -> int:
+    thought = 8 * shape.width + 10 * study.tokens + 20 * study.atoms
+    reflection = 4 * shape.width * (6 + 2 * study.forward) + 40 * study.atoms
+    spaces = 12 * shape.width * study.seeds * study.thoughts // study.window * ("observer" in study.conditions)
+    rows = study.minds * study.thoughts
+    return (rows + study.baseline_thoughts) * thought + rows // study.window * reflection + spaces + 4 * shape.width**2
+
+
+def download_bytes(model: Model) -> int:
+    """Of bf16 weights, less what is in the cache."""
+    cached = sum(path.stat().st_size for path in model.checkpoint.file("config.json").parent.glob("*.safetensors"))
+    return max(0, 2 * model.shape.parameters - cached) if model.checkpoint.revision else 0
+
+
+@dataclass(frozen=True)
+class LensPlan:
+    line: str
+    seconds: float = 0
+
+
+def lens_plan(model: Model, studies: list[Study], layout: Layout, survey: bool) -> LensPlan:
+    study, shape = studies[0], model.shape
+    if study.lens != "auto":
+        return LensPlan(Path(study.lens).name)
+    if model.name.lower() in PUBLISHED:
+        return LensPlan(f"published, a download of about {2 * shape.blocks * shape.width**2 / GB:.1f} GB")
+    lowest = min(
+        *(each.read_layer for each in studies), *surveying.surveyed_layers(shape.blocks)[:survey], shape.blocks
+    )
+    work = 2 * shape.block_weights * (shape.blocks - lowest - 1) * PROMPT_TOKENS * shape.width
+    seconds = 1.3 * _compute_seconds(work, layout) * -(-study.lens_prompts // layout.groups)
+    return LensPlan(
+        f"fitted on {study.lens_prompts} prompts of {study.lens_corpus}, {duration(seconds)} unless cached", seconds
+    )
+
+
+def hardware_line(hardware: Hardware) -> str:
+    each = f"GPU of {hardware.memory / GB:.0f} GB"
+    if hardware.device == "cpu":
+        each = f"{hardware.cpus:g} cores with {hardware.memory / GB:.0f} GB"
+    return f"{hardware.count} × {each}"
+
+
+def layout_line(layout: Layout) -> str:
+    threads = f", threads {layout.threads}" * (layout.device == "cpu")
+    return f"{layout.dtype}, groups {layout.groups}, shards {layout.shards}{threads}"

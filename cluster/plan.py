@@ -1,0 +1,43 @@
+"""`mindloop plan`: what a study would do, with no weights loaded."""
+
+from dataclasses import asdict, replace
+
+from analysis.page.reference import setting
+from cluster import estimates, memory
+from cluster.display import duration
+from cluster.hardware import Hardware
+from cluster.layout import choose_block, choose_layout
+from cluster.memory import GB
+from engine.model import Model
+from engine.study import Study
+
+
+def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
+    shape, script = model.shape, model.text.script(study)
+    layout = choose_layout(study, shape, script, hardware)
+    block = choose_block(study, shape, script, layout)
+    resolved = asdict(replace(study, dtype=layout.dtype, shards=layout.shards, groups=layout.groups, block=block))
+    minds, where = (
+        len(study.conditions) * -(-study.seeds // layout.groups),
+        (layout.device, layout.dtype, layout.shards),
+    )
+    parts = memory.fixed(shape, len(script.dictionary), *where)
+    at_once = min(block, max(minds, study.baseline_thoughts))
+    parts[f"{at_once} minds"] = at_once * memory.per_mind(shape, study, len(script.frame), *where)
+    lens, seconds = (
+        estimates.lens_plan(model, [study], layout, False),
+        estimates.run_seconds(study, shape, script, layout),
+    )
+    each = estimates.thought_seconds(study, shape, script, layout, minds)
+    return [
+        *(f"{key} = {setting(value)}" for key, value in resolved.items() if key != "depth"),
+        "",
+        f"hardware  {estimates.hardware_line(hardware)}",
+        f"layout    {estimates.layout_line(layout)}; {minds} minds a group, in blocks of at most {block}",
+        f"memory    {sum(parts.values()) / GB:.2f} GB a shard, of the {layout.memory / GB:.1f} it may use",
+        *(f"            {size / GB:6.2f}  {part}" for part, size in parts.items()),
+        f"download  {estimates.download_bytes(model) / GB:.1f} GB of weights",
+        f"lens      {lens.line}",
+        f"disk      {estimates.disk_bytes(study, shape) / GB:.2f} GB",
+        f"time      {each:.2g} s a thought, about {duration(seconds + lens.seconds)} in all ({estimates.BASIS[layout.device]})",
+    ]

@@ -1,0 +1,45 @@
+"""A model's lens survey, from the driver."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.page.survey import survey_page
+from cluster.lenses import FittedLens, find_lens
+from engine import fitting, surveying
+from engine.corpus import held_out_prompts
+from engine.files import atomic
+from engine.lens import load_lens
+from engine.model import Model
+from engine.record import write_json
+from engine.study import Study
+
+if TYPE_CHECKING:
+    from cluster.session import Session
+
+
+class Survey:
+    """Making one does every check that needs no weights loaded. Its lens also covers the layers in `also`."""
+
+    def __init__(self, model: Model, study: Study, also: list[int]) -> None:
+        self.model, self.script, self.dictionary = model, model.text.script(study), study.dictionary
+        self.layers = sorted({*surveying.surveyed_layers(model.shape.blocks), *also})
+        if study.lens != "auto":  # a file may have other layers, or all
+            present = [layer for layer in sorted(load_lens(Path(study.lens)).matrices) if layer < model.shape.blocks]
+            self.layers = sorted({*present[:: max(1, len(present) // surveying.LAYERS)], *also})
+        self.lens = find_lens(model, study.lens, study.lens_corpus, study.lens_prompts, self.layers)
+        self.prompts = None
+        if study.lens_corpus != "self":
+            used = None if isinstance(self.lens, FittedLens) else self.lens.lens.fitted_on
+            self.prompts = held_out_prompts(study.lens_corpus, model.text, surveying.PROMPTS, used)
+            if isinstance(self.lens, FittedLens):
+                self.lens = FittedLens(model, study.lens_corpus, study.lens_prompts, self.layers, self.prompts)
+
+    def run(self, session: "Session", folder: Path) -> dict[str, Any]:
+        checkpoint, lens = self.model.checkpoint, self.lens.obtain(session)
+        prompts = self.prompts or session.do(fitting.own_prompts, checkpoint, surveying.PROMPTS, -surveying.PROMPTS)
+        found = session.do(surveying.survey, checkpoint, self.script, lens, prompts) | {"dictionary": self.dictionary}
+        with atomic(folder / "survey.html") as (draft,):
+            draft.write_bytes(survey_page(found).encode())
+        write_json(surveying.latest_path(self.model.origin.fingerprint), found)
+        write_json(folder / surveying.FILE, found)
+        return found
