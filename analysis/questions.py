@@ -8,6 +8,7 @@ from engine.conditions import canonical
 
 CONTROLS = ("yoked", "echo", "placebo")
 OWNERSHIP = (("loop", "yoked"), ("loop", "match"), ("stale", "yoked"))
+OWN_UPTAKE = (Contrast("uptake", "loop", "match"), Contrast("late_uptake", "stale", "yoked"))
 READING, FEEDBACK, BEYOND = "The reading", "What any feedback can do", "What would set the loop apart"
 
 
@@ -64,7 +65,7 @@ QUESTIONS = (
         8,
         BEYOND,
         "Does being one's own matter?",
-        (Contrast("uptake", "loop", "match"), Contrast("late_uptake", "stale", "yoked")),
+        OWN_UPTAKE,
         (Contrast("uptake", "loop", "yoked"), Contrast("window_uptake", "loop", "match")),
         margin=0.03,
         needs_all=True,

@@ -26,8 +26,7 @@ def _contrast(result: Result) -> str:
 
 def _control(result: Result, answer: Answer) -> str:
     same_measure = result.contrast.measure in {each.contrast.measure for each in answer.contrasts}
-    name = result.contrast.sides if same_measure else result.title
-    name = name.removesuffix(" − observer")  # as in the line above it
+    name = result.contrast.sides.removesuffix(" − observer") if same_measure else result.contrast.label
     return f"{name} {number(result.estimate.mean)}{' (degenerate)' * bool(result.degenerate)}"
 
 

@@ -54,10 +54,19 @@ def _rows_axis(names: Sequence[str]) -> dict[str, Any]:
     return ticks | {"showgrid": False, "zeroline": False, "ticklabelstandoff": 8}
 
 
+def _span(rows: Sequence[Row], mark: float) -> list[float]:
+    ends = [0, 0.01, mark, *(x for row in rows for x in (*row.seeds, row.value.mean, row.value.low, row.value.high))]
+    low, high = np.nanmin(ends), np.nanmax(ends)
+    return [low - 0.05 * (high - low), high + 0.05 * (high - low)]
+
+
 def intervals(
-    rows: Sequence[Row], axis: str, mark: tuple[float, str] | None = None, span: Sequence[float] | None = None
+    rows: Sequence[Row], axis: str, mark: tuple[float, str] | None = None, beside: Sequence[Row] = ()
 ) -> Figure:
-    """A mean and its 95% interval on each row, over its seeds if they are given. Also serves as a forest plot."""
+    """A mean and its 95% interval on each row, over its seeds if they are given. Also serves as a forest plot.
+
+    The axis holds zero, the mark, and the rows `beside`, so that charts can share a scale.
+    """
     data: list[dict[str, Any]] = []
     for y, row in enumerate(rows):
         colour, symbol, _ = _look(row.series)
@@ -77,9 +86,9 @@ def intervals(
             }
         )
     layout: dict[str, Any] = {
-        "height": 66 + ROW * len(rows),
+        "height": 66 + ROW * max(len(rows), 3),  # with less, Plotly drops the margins
         "showlegend": False,
-        "xaxis": {"title": {"text": label(axis)}, "rangemode": "tozero"} | ({"range": list(span)} if span else {}),
+        "xaxis": {"title": {"text": label(axis)}, "range": _span([*rows, *beside], mark[0] if mark else 0)},
         "yaxis": _rows_axis([f"<b>{label(row.name)}</b>" if row.strong else label(row.name) for row in rows]),
     }
     if mark:
@@ -91,9 +100,9 @@ def _marks(spans: Sequence[tuple[float, float, str]]) -> dict[str, Any]:
     """Named upright lines, or bands where the two ends differ."""
     shapes, names = [], []
     for start, stop, name in spans:
-        place = {"x0": start, "x1": stop, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
+        place = {"x0": start, "x1": stop, "y0": 0, "y1": 1, "yref": "paper"}
         line = {"type": "line", "line": {"color": "var(--muted)", "width": 1, "dash": "dot"}}
-        band = {"type": "rect", "fillcolor": "var(--wash)", "line": {"width": 0}}
+        band = {"type": "rect", "layer": "below", "fillcolor": "var(--wash)", "line": {"width": 0}}
         shapes.append(place | (line if start == stop else band))
         above = {"x": (start + stop) / 2, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
         names.append(above | {"text": label(name), "font": {"size": 11}})
@@ -139,8 +148,9 @@ def heatmap(values: Sequence[Sequence[float]], rows: Sequence[str], columns: Seq
     across = {"tickvals": list(range(len(columns))), "ticktext": list(map(label, columns)), "side": "top"}
     layout = {
         "height": 90 + 24 * len(rows),
-        "xaxis": across | {"showgrid": False, "zeroline": False, "tickangle": -40},
+        "xaxis": across | {"showgrid": False, "zeroline": False, "tickangle": -40, "ticklabeloverflow": "allow"},
         "yaxis": _rows_axis(list(map(label, rows))),
-        "meta": {"min_width": 200 + 30 * len(columns)},
+        "margin": {"r": 44},
+        "meta": {"min_width": 60 + 6.5 * max(map(len, rows)) + 28 * len(columns)},
     }
     return {"data": [cells], "layout": layout}

@@ -11,6 +11,7 @@ from analysis.contrasts import Contrast, Measured, evaluate
 from analysis.measures import COHERENCE_LAG, MEASURES
 from analysis.page.charts import Row, heatmap, intervals, lines
 from analysis.page.shell import Block, Chart, Section, Table
+from analysis.questions import OWN_UPTAKE
 from analysis.summary import Level, Summary
 from engine.conditions import parse
 from engine.degenerate import MOST_DEGENERATE
@@ -53,16 +54,13 @@ def by_condition(
     run: Shown, captions: dict[str, str], size: str, axis: str = "cosine", mark: tuple[float, str] | None = None
 ) -> Iterator[Chart]:
     """A chart for each of these measures that the run has, all on one scale."""
-    known = {name: run.summary.measures[name] for name in captions if name in run.summary.measures}
-    every = [x for levels in known.values() for each in levels.values() for x in (*each.by_seed, each.low, each.high)]
-    low, high = np.nanmin([0, *every]), np.nanmax([0.01, *every, mark[0] if mark else 0])
-    span = [low - 0.05 * (high - low), high + 0.05 * (high - low)]
-    for name, levels in known.items():
-        figure = intervals(_rows(run, levels), axis, mark, span)
+    known = {name: _rows(run, run.summary.measures[name]) for name in captions if name in run.summary.measures}
+    for name, rows in known.items():
+        figure = intervals(rows, axis, mark, beside=[row for others in known.values() for row in others])
         yield Chart(capital(MEASURES[name].title), figure, captions[name], size)
 
 
-def contrast_chart(run: Shown, title: str, axis: str, contrasts: dict[str, Contrast]) -> Iterator[Chart]:
+def contrast_chart(run: Shown, title: str, axis: str, contrasts: dict[str, Contrast], size: str) -> Iterator[Chart]:
     rows = []
     for name, contrast in contrasts.items():
         if result := evaluate(contrast, [run.measured]):
@@ -70,7 +68,7 @@ def contrast_chart(run: Shown, title: str, axis: str, contrasts: dict[str, Contr
             name += " (degenerate)" * bool(result.degenerate)
             rows.append(Row(name, result.estimate, contrast.minus or contrast.condition, by_seed))
     if rows:
-        yield Chart(title, intervals(rows, axis))
+        yield Chart(title, intervals(rows, axis), size=size)
 
 
 @section(EVIDENCE, "fidelity", "Fidelity", "Fidelity needs two seeds and two reflections.")
@@ -94,7 +92,7 @@ def individuality(run: Shown) -> Iterator[Block]:
 
 @section(EVIDENCE, "stability", "Stability", "Stability needs two reflections.")
 def stability(run: Shown) -> Iterator[Block]:
-    """Self-models resemble each other largely because all of them answer the same question. The likeness between
+    """Self-models resemble each other partly because all of them answer the same question. The likeness between
     different minds shows how much of their stability is that generic part."""
     captions = {
         "self_stability": "Consecutive self-models, as read.",
@@ -102,7 +100,7 @@ def stability(run: Shown) -> Iterator[Block]:
         "content_stability": "Consecutive windows.",
         "offer_stability": "What each mind would feed back.",
         "reconstruction": "What was fed, with the next offer.",
-        "stability_gap": "High even in observers, who are fed nothing.",
+        "stability_gap": "The generic part alone can raise this.",
     }
     yield from by_condition(run, captions, "third")
 
@@ -110,7 +108,7 @@ def stability(run: Shown) -> Iterator[Block]:
 @section(EVIDENCE, "interventions", "Swap, clamp and ablation", "No intervention has begun beside a twin without it.")
 def interventions(run: Shown) -> Iterator[Block]:
     """Each line is a treated mind minus its untreated twin, so zero means no effect. The shaded thoughts are
-    the treated ones."""
+    the treated ones. "After" is the five reflections that follow the release, and "late" is the rest."""
     study, curves = run.summary.record.study, run.summary.curves
 
     def course(name: str, intervention: str, title: str) -> Iterator[Chart]:
@@ -125,6 +123,15 @@ def interventions(run: Shown) -> Iterator[Block]:
         title = f"{capital(intervention)}: pull of {treatments.PARTS[part]} to {treatments.TARGETS[target]}"
         yield from course(f"pull_{part}_{target}", intervention, title)
     yield from course("coherence_less_twin", "ablate", "Ablation: coherence")
+    ablated = [name for name in study.conditions if parse(name)[1] == "ablate"]
+    costs = {name: Contrast("coherence_after_ablation", name, parse(name)[0]) for name in ablated}
+    yield from contrast_chart(run, "Cost of ablation", "coherence, minus the twin's", costs, "half")
+    for part, words in treatments.PARTS.items():
+        phases = {
+            f"{name}, {phase}": Contrast(f"pull_{part}_foreign_{phase}", name)
+            for name, phase in product(study.conditions, treatments.PHASES)
+        }
+        yield from contrast_chart(run, f"Pull of {words}, by phase", "cosine, minus the twin's", phases, "half")
 
 
 @section(EVIDENCE, "coherence", "Coherence", "Coherence needs two windows.")
@@ -147,9 +154,17 @@ def controls(run: Shown) -> Iterator[Block]:
     minds the most alike offer, stale minds their own old one, echo minds their own states, and placebo minds one
     fixed vector."""
     others = [name for name in run.measured.conditions if name != "loop" and not parse(name)[1]]
-    for name in ("coherence", "individuality", "individual_stability", "offer_stability", "reconstruction", "uptake"):
+    names = (
+        "coherence",
+        "consecutive_contents",
+        "individuality",
+        "offer_stability",
+        "self_stability",
+        "reconstruction",
+    )
+    for name in names:
         contrasts = {f"− {other}": Contrast(name, "loop", other) for other in others}
-        yield from contrast_chart(run, capital(MEASURES[name].title), "loop minus control", contrasts)
+        yield from contrast_chart(run, capital(MEASURES[name].title), "loop minus control", contrasts, "third")
 
 
 @section(EVIDENCE, "uptake", "Uptake", "Uptake needs a fed condition and two windows.")
@@ -157,11 +172,13 @@ def uptake(run: Shown) -> Iterator[Block]:
     """The share of the fed vector that reappears in the contents, beyond what the state accounts for. If being one's
     own mattered, loop would lie above match, and stale above yoked."""
     captions = {
-        "uptake": "Each content on state and fed vector, as injected. What all thoughts share inflates it for echo.",
+        "uptake": "Thought by thought, as injected. Echo is fed its own states, so it does not compare.",
         "late_uptake": "Once a stale mind's offer is as old as it should be.",
         "window_uptake": "The cap alone lowers this for a vector that lies near the state.",
     }
     yield from by_condition(run, captions, "third", "coefficient of the fed vector")
+    owned = {each.sides: each for each in OWN_UPTAKE}
+    yield from contrast_chart(run, "Own minus another's", "difference in uptake", owned, "full")
 
 
 @section(EVIDENCE, "prediction", "Prediction", "Prediction needs two windows.")
@@ -188,7 +205,11 @@ def convergence(run: Shown) -> Iterator[Block]:
     stable and coherent without being individual."""
     if curves := run.summary.curves.get("convergence_over_time"):
         yield Chart("Convergence over time", lines(curves, "thoughts done", "cosine between contents"), size="full")
-    yield from by_condition(run, {"content_convergence": "", "individual_convergence": ""}, "half")
+    captions = {
+        "content_convergence": "",
+        "individual_convergence": "Observers' parts sum to zero, so their figure is negative.",
+    }
+    yield from by_condition(run, captions, "half")
 
 
 @section(EVIDENCE, "themes", "Themes")
@@ -196,7 +217,7 @@ def themes(run: Shown) -> Iterator[Block]:
     """Clusters of contents, each named by the words that weigh most in it. The baseline is the same model with no
     steering at all: a theme that is as common there comes from the frame, and not from any feedback."""
     found = run.summary.themes
-    names = [theme.name for theme in found]
+    names = [theme.name.rpartition(", ")[0] or theme.name for theme in found]  # a word less, for phones
     shares = heatmap([list(theme.share.values()) for theme in found], names, list(found[0].share), signed=False)
     yield Chart("Share of thoughts", shares, "Per cent of each condition's thoughts.", "half")
     if found[0].shift:

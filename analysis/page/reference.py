@@ -8,7 +8,7 @@ from analysis.measures import MEASURES
 from analysis.page.evidence import Builder, Shown, section
 from analysis.page.shell import Block, Listing, Table
 from analysis.wording import bounds, number
-from engine.study import Study
+from engine.record import Record
 
 REFERENCE: list[Builder] = []
 
@@ -18,8 +18,9 @@ def setting(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def study_toml(study: Study) -> str:
-    settings = {key: value for key, value in asdict(study).items() if value is not None}
+def study_toml(record: Record) -> str:
+    every = {"extends": record.preset} | asdict(record.study)
+    settings = {key: value for key, value in every.items() if value is not None}
     if "layer" in settings:
         del settings["depth"]  # it only chooses the layer
     return "".join(f"{key} = {setting(value)}\n" for key, value in settings.items())
@@ -58,7 +59,8 @@ def measures(run: Shown) -> Iterator[Block]:
 @section(REFERENCE, "repeat", "Repeat this run")
 def repeat(run: Shown) -> Iterator[Block]:
     """Save the study below and give it to mindloop run. With the same weights, lens, versions and layout on the same
-    machine, it gives the same bits. Elsewhere sums round differently, so long runs part ways."""
+    machine, it gives the same bits. Elsewhere sums round differently, so long runs part ways. The run's folder holds
+    its lens as lens.safetensors."""
     record = run.summary.record
     study = record.study
     facts = {
@@ -74,4 +76,4 @@ def repeat(run: Shown) -> Iterator[Block]:
         "versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
     }
     yield Table("What it ran on", (), [(name, fact) for name, fact in facts.items() if fact], prose=True)
-    yield Listing("Every setting", "study.toml", study_toml(study))
+    yield Listing("Every setting", "study.toml", study_toml(record))

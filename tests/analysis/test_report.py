@@ -19,7 +19,8 @@ from analysis.report import FILES, write_report
 from analysis.table import per_seed
 from analysis.terminal import show
 from engine.errors import MindloopError
-from engine.record import window_file
+from engine.record import Record, window_file
+from engine.settings import read_study
 from engine.study import Study
 from tests.analysis.planted import EVERY_CONDITION, arrays, study_of
 from tests.analysis.stored import write_run
@@ -202,7 +203,7 @@ def test_every_published_entry_names_real_measures_and_settings():
         assert all(name in MEASURES and set(sides) <= set(EVERY_CONDITION) for name, *sides, _ in entry["figures"])
 
 
-def test_the_study_in_the_page_is_toml_for_the_same_study():
+def test_the_study_in_the_page_reads_back_as_the_same_study(tmp_path):
     study = replace(SMALL, frame='“Frame” \\ "one"\n\x1b\x7f😀', min_p=1e-7)
-    settings = tomllib.loads(study_toml(study))
-    assert Study(**settings | {"conditions": tuple(settings["conditions"])}) == study
+    (tmp_path / "study.toml").write_text(study_toml(Record(study, "rung")), encoding="utf-8")
+    assert read_study(str(tmp_path / "study.toml"), {}) == (study, "rung")

@@ -33,10 +33,10 @@ TRIALS = {
     "null": Trial(NULL, 12, 1000),
     "null-pooled": Trial(NULL, 12, 1000, pooled=5),
     "plain": Trial(Truth(), 12, 300),
-    "own-feed": Trial(Truth(own_feed=1.5), 16, 100),
-    "resemblance": Trial(Truth(resemblance=0.5), 16, 100),
-    "foresight": Trial(Truth(foresight=0.5), 16, 100),
-    "own-response": Trial(Truth(own_response=2.0), 16, 100),
+    "own-feed": Trial(Truth(own_feed=1.5), 16, 300),
+    "resemblance": Trial(Truth(resemblance=0.5), 16, 300),
+    "foresight": Trial(Truth(foresight=0.5), 16, 300),
+    "own-response": Trial(Truth(own_response=2.0), 16, 300),
 }
 # A blind self-model has no read-out to distort.
 TRIALS |= {

@@ -74,13 +74,20 @@ const explorer = {
   },
 
   find() {
-    search.run(this.view.q, this.index, (seed) => this.mindsOf(seed), (hit) => this.go(hit));
+    search.run(
+      this.view.q,
+      this.index,
+      (seed) => this.mindsOf(seed),
+      (hit) => this.go(hit),
+    );
   },
 
   /** Draws the latest view. Views that come faster than they can be drawn are skipped. */
   async show() {
     const { seed, condition, twin, t, others } = this.view;
-    for (const [id, value] of Object.entries({ seed, condition, twin, time: t })) $(`#${id}`).value = value;
+    for (const [id, value] of Object.entries({ seed, condition, twin, time: t })) {
+      if ($(`#${id}`).value !== String(value)) $(`#${id}`).value = value; // or playing would disturb an open list
+    }
     $("#others").checked = others;
     this.stale = true;
     if (this.busy) return;
@@ -102,10 +109,17 @@ const explorer = {
     if (changed) {
       const wanted = [view.seed, ...(view.others ? index.seeds.filter((seed) => seed !== view.seed) : [])];
       const [own, ...others] = await Promise.all(wanted.map((seed) => this.mindsOf(seed)));
-      this.minds = Object.entries(rows).filter(([, row]) => row >= 0).map(([role, row]) => [role, own[row]]);
+      this.minds = Object.entries(rows)
+        .filter(([, row]) => row >= 0)
+        .map(([role, row]) => [role, own[row]]);
       $(".explorer").classList.toggle("alone", rows.twin < 0);
       for (const [role, mind] of this.minds) timeline.drawStrip(role, mind, index);
-      timeline.drawRuler(index, Object.values(rows).map((row) => index.conditions[row]?.treated).filter(Boolean));
+      timeline.drawRuler(
+        index,
+        Object.values(rows)
+          .map((row) => index.conditions[row]?.treated)
+          .filter(Boolean),
+      );
       const crowd = others.map((minds) => minds[rows.mind]);
       await map.draw(index, this.minds, crowd, view.t, (t) => this.go({ t }));
       this.drawnFor = key;

@@ -19,7 +19,8 @@ const map = {
     for (const { name, at } of themes.filter((theme) => theme.at)) {
       const text = name.split(", ").slice(0, 2).join(", ");
       const clear = (other) =>
-        Math.abs(other.x - at[0]) * across > 3.4 * (other.text.length + text.length) || Math.abs(other.y - at[1]) * up > 15;
+        Math.abs(other.x - at[0]) * across > 3.4 * (other.text.length + text.length) ||
+        Math.abs(other.y - at[1]) * up > 15;
       if (placed.every(clear)) placed.push({ x: at[0], y: at[1], text });
     }
     const look = { showarrow: false, bgcolor: "var(--card)", opacity: 0.8, borderpad: 0, font: { size: 11 } };
@@ -38,7 +39,12 @@ const map = {
     });
     return [
       { ...through(thoughts), mode: "lines", opacity: 0.3, line: { color: colour, width: 1 } },
-      { ...through(reflections), mode: "markers", opacity: 0.75, marker: { color: colour, symbol: `${symbol}-open`, size: 7 } },
+      {
+        ...through(reflections),
+        mode: "markers",
+        opacity: 0.75,
+        marker: { color: colour, symbol: `${symbol}-open`, size: 7 },
+      },
     ];
   },
 
@@ -48,7 +54,11 @@ const map = {
     const from = (start) => ({ x: mind.x.slice(start, t + 1), y: mind.y.slice(start, t + 1), hoverinfo: "skip" });
     return [
       { ...from(Math.max(0, t - this.trail)), mode: "lines", line: { color: colour, width: 3, dash, simplify: false } },
-      { ...from(t), mode: "markers", marker: { color: colour, symbol, size: 15, line: { color: "var(--card)", width: 2 } } },
+      {
+        ...from(t),
+        mode: "markers",
+        marker: { color: colour, symbol, size: 15, line: { color: "var(--card)", width: 2 } },
+      },
     ];
   },
 
@@ -58,7 +68,10 @@ const map = {
     const shading = {
       ...density,
       type: "contour",
-      colorscale: [[0, "var(--card)"], [1, "var(--dense)"]],
+      colorscale: [
+        [0, "var(--card)"],
+        [1, "var(--dense)"],
+      ],
       contours: { start: 0.1, end: 0.9, size: 0.16, showlines: false },
       showscale: false,
       hoverinfo: "skip",

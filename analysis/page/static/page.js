@@ -25,7 +25,8 @@ const address = {
     }
     clearTimeout(this.timer);
     const before = location.hash;
-    const write = () => history.replaceState(null, "", `?${this.values}${(location.hash === before && anchor) || location.hash}`);
+    const write = () =>
+      history.replaceState(null, "", `?${this.values}${(location.hash === before && anchor) || location.hash}`);
     this.timer = setTimeout(write, 200);
   },
 };
@@ -79,7 +80,10 @@ const charts = {
     this.drawn.set(chart, figure);
     chart.style.minWidth = `${figure.layout.meta?.min_width ?? 0}px`;
     const size = { width: chart.clientWidth, height: chart.clientHeight };
-    const { data, layout } = this.painted({ ...figure, layout: { ...figure.layout, ...size, template: this.template() } });
+    const { data, layout } = this.painted({
+      ...figure,
+      layout: { ...figure.layout, ...size, template: this.template() },
+    });
     await Plotly.react(chart, data, layout, { displayModeBar: false, showTips: false });
     resizing.observe(chart);
   },
@@ -100,7 +104,10 @@ const charts = {
     await this.drawStored(chart);
     const heading = { text: label(title), font: { size: 14 }, x: 0.02, y: 1, yanchor: "top", pad: { t: 10 } };
     const layout = { ...chart.layout, title: heading, margin: { t: 90 } };
-    const filename = title.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");
+    const filename = title
+      .toLowerCase()
+      .replace(/[^a-z0-9]+/g, "-")
+      .replace(/^-|-$/g, "");
     const size = { width: Math.max(chart.clientWidth, 640), height: chart.clientHeight + 70 };
     await Plotly.downloadImage({ data: chart.data, layout }, { format: "svg", filename, ...size });
   },
@@ -117,7 +124,8 @@ const resizing = new ResizeObserver((entries) => {
 });
 
 const approaching = new IntersectionObserver(
-  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => charts.drawStored($(".chart", entry.target))),
+  (entries) =>
+    entries.filter((entry) => entry.isIntersecting).forEach((entry) => charts.drawStored($(".chart", entry.target))),
   { rootMargin: "300px" },
 );
 for (const figure of $$("figure")) {
@@ -139,7 +147,10 @@ const runPicker = $("#run");
 function showRun() {
   for (const part of $$("[data-run]")) part.hidden = Number(part.dataset.run) !== runPicker.selectedIndex;
 }
-runPicker.selectedIndex = Math.max(0, [...runPicker.options].findIndex((each) => each.value === address.values.get("run")));
+runPicker.selectedIndex = Math.max(
+  0,
+  [...runPicker.options].findIndex((each) => each.value === address.values.get("run")),
+);
 runPicker.addEventListener("change", () => {
   address.set({ run: runPicker.value });
   showRun();

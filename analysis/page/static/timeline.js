@@ -19,7 +19,8 @@ const timeline = {
     this.clear(svg, thoughts);
     themes.forEach(({ name }, theme) => {
       const cells = mind.theme.map((each, t) => (each === theme ? `M${t} 0h1v1h-1z` : "")).join("");
-      const path = this.shape(svg, "path", { d: cells, class: "theme", style: `--theme: ${theme}` });
+      const fill = `oklch(${[66, 54, 78][theme % 3]}% 0.12 ${theme * 137.5})`; // neighbours in hue differ in lightness
+      const path = this.shape(svg, "path", { d: cells, class: "theme", fill });
       this.shape(path, "title", {}).textContent = name;
     });
     this.shape(svg, "path", { class: "cursor" });
@@ -28,7 +29,8 @@ const timeline = {
   drawRuler({ thoughts, window }, spans) {
     const svg = $("#ruler");
     this.clear(svg, thoughts);
-    for (const [start, stop] of spans) this.shape(svg, "path", { d: `M${start} 0H${stop}v1H${start}z`, class: "treated" });
+    for (const [start, stop] of spans)
+      this.shape(svg, "path", { d: `M${start} 0H${stop}v1H${start}z`, class: "treated" });
     const ticks = Array.from({ length: thoughts / window }, (_, r) => `M${(r + 1) * window} 0v1`);
     this.shape(svg, "path", { d: ticks.join(""), class: "ticks" });
   },
