@@ -6,22 +6,28 @@ from typing import Any
 import ray
 
 from actors.groups import Groups
-from engine.checkpoint import Checkpoint
+from actors.metrics import Metrics
+from actors.shard import Report
+from actors.shipping import Shipment
 from engine.layout import Layout
 from engine.progress import Snapshot
 
 
 @ray.remote(num_cpus=0)
 class Coordinator:
-    def __init__(self, checkpoint: Checkpoint, layout: Layout, wait: float) -> None:
-        self.pool = Groups(checkpoint, layout, wait, ray.get_runtime_context().current_actor)
+    def __init__(self, shipment: Shipment, layout: Layout, wait: float, model: str) -> None:
+        self.pool = Groups(shipment, layout, wait, ray.get_runtime_context().current_actor, Metrics(model))
 
-    def do(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    def serve_metrics(self, host: str) -> str | None:
+        return self.pool.metrics.serve(host)
+
+    def do(self, run: str, stages: dict[str, int], work: Callable[..., Any], *arguments: Any) -> Any:
         """Run one of the engine's procedures, such as the run loop, on the pool."""
+        self.pool.metrics.start_run(run, stages)
         return work(self.pool, *arguments)
 
-    def heard(self, group: int, minds: float, tokens: list[int]) -> None:
-        self.pool.heard(group, minds, tokens)
+    def heard(self, group: int, report: Report) -> None:
+        self.pool.heard(group, report)
 
     def snapshot(self) -> Snapshot:
         return self.pool.progress.snapshot()

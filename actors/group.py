@@ -10,11 +10,11 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from actors.population import Population
-from engine.checkpoint import Checkpoint
+from actors.shipping import Shipment
 from engine.errors import MindloopError
 from engine.layout import Layout
 
-LOADING = 8  # times the patience, since a node may have to download the weights
+LOADING = 8  # times the patience, since a node may have to receive the weights
 
 
 class GroupLost(Exception):
@@ -28,14 +28,15 @@ class Group:
         self.layout, self.wait, self.heard = layout, wait, time.monotonic()
         self.population: Any = None
         self.attached: object = None
+        self.spent: dict[str, float] = {}
         bundle = {"CPU": layout.cpus} | ({"GPU": 1} if layout.device == "cuda" else {})
         self.placement = ray.util.placement_group([bundle] * layout.shards, "PACK")  # the autoscaler sees this
         self.placed = self.placement.ready()
 
-    def start(self, checkpoint: Checkpoint, listener: Callable[..., None]) -> None:
+    def start(self, shipment: Shipment, listener: Callable[..., None]) -> None:
         strategy = PlacementGroupSchedulingStrategy(self.placement, 0)
         self.population = Population.options(scheduling_strategy=strategy).remote()  # type: ignore[attr-defined]
-        self._result(self.population.load.remote(checkpoint, self.layout, listener, self.wait), LOADING * self.wait)
+        self._result(self.population.load.remote(shipment, self.layout, listener, self.wait), LOADING * self.wait)
 
     def stop(self) -> None:
         ray.util.remove_placement_group(self.placement)  # which kills its actors
@@ -52,16 +53,20 @@ class Group:
             if time.monotonic() - self.heard > wait:
                 raise GroupLost(f"it was silent for {wait:.0f} s (MINDLOOP_PATIENCE)")
         try:
-            return ray.get(call)
+            return ray.get(ray.get(call), timeout=wait)
         except RayError as error:
             cause = root_cause(error)
             if isinstance(cause, MindloopError):
                 raise cause from None
-            summary = str(cause).strip().partition("\n")[0]
-            raise GroupLost(f"{type(cause).__name__}: {summary}") from error
+            raise GroupLost(summary(error)) from error
 
 
 def root_cause(error: BaseException) -> BaseException:
     while isinstance(error, RayTaskError):
         error = error.cause
     return error
+
+
+def summary(error: BaseException) -> str:
+    cause = root_cause(error)
+    return f"{type(cause).__name__}: " + str(cause).strip().partition("\n")[0]

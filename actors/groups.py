@@ -1,5 +1,6 @@
 """A pool of shard groups. Whichever is free takes the next piece of work, and one that is lost is rebuilt."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,16 +13,18 @@ from typing import Any
 import ray
 
 from actors.group import Group, GroupLost
-from engine.checkpoint import Checkpoint
+from actors.metrics import Metrics
+from actors.shard import Report
+from actors.shipping import Shipment
 from engine.errors import MindloopError
 from engine.layout import Layout
 from engine.pool import Item, Pool, Result
-from engine.progress import Progress
 from engine.script import Script
 from engine.study import Study
 from engine.vectors import Array
 
 TRIES = 4  # of one piece of work, or of starting one group
+OUT_OF_MEMORY = re.compile("OutOfMemory|can't allocate memory")  # as Ray, CUDA and torch's CPU allocator say it
 
 
 @dataclass
@@ -29,12 +32,14 @@ class Task:
     work: Callable[[Any], Any]
     result: Future[Any] = field(default_factory=Future)
     failures: int = 0
+    group: int = 0  # that did it
+    finished: float = 0
 
 
 class Groups(Pool):
-    def __init__(self, checkpoint: Checkpoint, layout: Layout, wait: float, coordinator: Any) -> None:
-        self.checkpoint, self.layout, self.wait, self.coordinator = checkpoint, layout, wait, coordinator
-        self.size, self.progress = layout.groups, Progress()
+    def __init__(self, shipment: Shipment, layout: Layout, wait: float, coordinator: Any, metrics: Metrics) -> None:
+        self.shipment, self.layout, self.wait, self.coordinator = shipment, layout, wait, coordinator
+        self.size, self.progress, self.metrics = layout.groups, metrics, metrics
         self.attached: tuple[Study, Script, Array] | None = None
         self.tasks: SimpleQueue[Task] = SimpleQueue()
         self.groups: dict[int, Group] = {}  # those that have their resources
@@ -51,12 +56,24 @@ class Groups(Pool):
         tasks = [Task(partial(lambda item, engine: work(engine, item), item)) for item in items]
         for task in tasks:
             self.tasks.put(task)
-        return [self._await(task) for task in tasks]
+        results, now = [self._await(task) for task in tasks], time.monotonic()
+        for number, finished in dict(sorted((task.group, task.finished) for task in tasks)).items():
+            self.metrics.of("wait_seconds", number).inc(max(0, now - finished) * (len(tasks) > 1))
+            self.metrics.of("restarts", number)  # at zero, so that the first one shows as an increase
+        return results
 
-    def heard(self, number: int, minds: float, tokens: list[int]) -> None:
+    def heard(self, number: int, report: Report) -> None:
+        self.progress.add(report.minds, report.tokens)
+        of = self.metrics.of
+        of("populations").set(len(self.groups))
+        of("device_memory_bytes", number).set(report.memory)
+        of("thoughts", number).inc(report.minds * bool(report.tokens))  # a survey reports layers
+        of("tokens", number).inc(report.minds * len(report.tokens))
         if group := self.groups.get(number):
             group.heard = time.monotonic()
-        self.progress.add(minds, tokens)
+            for phase, seconds in report.seconds.items():
+                of("phase_seconds", number, phase).inc(max(0, seconds - group.spent.get(phase, 0)))
+            group.spent = report.seconds
 
     def _await(self, task: Task) -> Any:
         last_placed, told = time.monotonic(), False
@@ -89,12 +106,13 @@ class Groups(Pool):
                     ray.get(group.placed)
                     self.groups[number] = group
                     failed_starts += 1
-                    group.start(self.checkpoint, partial(_tell, self.coordinator, number))
+                    group.start(self.shipment, partial(_tell, self.coordinator, number))
                     failed_starts = 0
-                    self._serve(group)
+                    self._serve(number, group)
                 except GroupLost as lost:
                     if failed_starts >= TRIES:
                         raise _repeated(lost) from lost
+                    self.metrics.of("restarts", number).inc()
                     self.progress.note(f"rebuilding group {number}: {lost}")
                 finally:
                     self.groups.pop(number, None)
@@ -102,14 +120,17 @@ class Groups(Pool):
         except BaseException as error:
             self.fault = error
 
-    def _serve(self, group: Group) -> None:
+    def _serve(self, number: int, group: Group) -> None:
         while True:
             task = self.tasks.get()
             try:
                 if (attached := self.attached) and group.attached is not attached:
                     group.attach(*attached)
                     group.attached = attached
-                task.result.set_result(task.work(group))
+                result = task.work(group)
+                task.group, task.finished = number, time.monotonic()
+                task.result.set_result(result)
+                del result  # or a window stays in memory until the next
             except GroupLost as lost:
                 self._retry(task, lost)
                 raise
@@ -117,7 +138,7 @@ class Groups(Pool):
                 task.result.set_exception(error)
 
     def _retry(self, task: Task, lost: GroupLost) -> None:
-        if "OutOfMemory" in str(lost) and self.attached and (block := int(self.attached[0].block)) > 1:
+        if OUT_OF_MEMORY.search(str(lost)) and self.attached and (block := int(self.attached[0].block)) > 1:
             self.attached = (replace(self.attached[0], block=block // 2), *self.attached[1:])
             self.progress.note(f"out of memory: going on with blocks of {block // 2} minds")
         else:
@@ -128,8 +149,8 @@ class Groups(Pool):
             task.result.set_exception(_repeated(lost))
 
 
-def _tell(coordinator: Any, number: int, minds: float, tokens: list[int]) -> None:
-    coordinator.heard.remote(number, minds, tokens)
+def _tell(coordinator: Any, number: int, report: Report) -> None:
+    coordinator.heard.remote(number, report)
 
 
 def _repeated(lost: GroupLost) -> MindloopError:

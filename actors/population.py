@@ -6,22 +6,22 @@ import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from actors.shard import Shard
-from engine.checkpoint import Checkpoint
+from actors.shipping import Shipment
 from engine.layout import Layout
 
 
 def _first_of_all(calls: list[Any]) -> Any:
-    """Rank 0's result, or the first failure: the other ranks would wait for a dead one until their time-out."""
+    """A reference to rank 0's result, to save a copy. Any failure raises at once, as the other ranks would hang."""
     waiting = calls
     while waiting:
         ready, waiting = ray.wait(waiting)
         ray.get(ready)
-    return ray.get(calls[0])
+    return calls[0]
 
 
 @ray.remote(num_cpus=0)
 class Population:
-    def load(self, checkpoint: Checkpoint, layout: Layout, listener: Any, wait: float) -> None:
+    def load(self, shipment: Shipment, layout: Layout, listener: Any, wait: float) -> Any:
         group = ray.util.get_current_placement_group()
         assert group
         self.shards = [
@@ -33,9 +33,9 @@ class Population:
             for rank in range(layout.shards)
         ]
         meeting = ray.get(self.shards[0].listen.remote()) if layout.shards > 1 else None
-        _first_of_all(
+        return _first_of_all(
             [
-                shard.load.remote(checkpoint, layout, rank, meeting, listener, wait)
+                shard.load.remote(shipment, layout, rank, meeting, listener, wait)
                 for rank, shard in enumerate(self.shards)
             ]
         )

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from cluster.commands import launched
+from cluster.commands import prepare
 from cluster.connect import connected
 from cluster.display import Display
+from cluster.folders import Place
 from cluster.hardware import find_hardware
 from cluster.session import Session
 from engine import checks
@@ -40,7 +41,7 @@ def _memory_samples() -> Iterator[list[int]]:
     samples, stop = [tree_bytes()], threading.Event()
 
     def watch() -> None:
-        while not stop.wait(3):
+        while not stop.wait(5):
             samples.append(tree_bytes())
 
     threading.Thread(target=watch, daemon=True).start()
@@ -62,8 +63,9 @@ def bench_service(study: Study, with_peers: bool) -> Result:
         lens, folder = Path(scratch, "lens"), Path(scratch, "run")
         Lens({layer: np.eye(model.shape.width, dtype=np.float32)}, 0, model.origin).save(lens)
         study = replace(study, lens=str(lens), trace_layer=max(0, layer - 4), baseline_thoughts=max(8, study.seeds))
-        with _memory_samples() as samples, launched(study, None, folder, model) as launch, connected():  # noqa: SIM117
-            with Session(model.text, launch.layout(find_hardware()), Display()) as session:
+        launch = prepare(study, None, Place(folder, str(folder)), model)
+        with _memory_samples() as samples, connected():  # noqa: SIM117
+            with Session(model, launch.layout(find_hardware()), Display()) as session:
                 seconds = launch.run(session)
                 start_up = time.perf_counter() - start - seconds
                 phases, gpu_bytes = session.do(_usage)
@@ -78,5 +80,5 @@ def bench_service(study: Study, with_peers: bool) -> Result:
     result = compare(timing, model.shape, record.study, launch.script, device)
     result["timed"] = "whole windows with Ray, pursuit, reflection and storage"
     if with_peers:
-        add_peers(result, model.checkpoint.file("config.json").parent, False, record.study, launch.script, device)
+        add_peers(result, Path(model.local.name), False, record.study, launch.script, device)
     return result

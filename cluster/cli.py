@@ -34,7 +34,7 @@ def mindloop(
 @app.command()
 def run(
     study: StudyName,
-    out: Annotated[Path | None, typer.Option(help="The run's folder. By default, runs/STUDY.")] = None,
+    out: Annotated[str | None, typer.Option(help="A folder, or an s3:// or gs:// URI. By default, runs/STUDY.")] = None,
     pairs: Pairs = None,
     gpus: Gpus = None,
     gpu_memory: GpuMemory = "80GB",
@@ -42,33 +42,33 @@ def run(
     """Run a study, and report on it. Run it again to resume."""
     from cluster.commands import run_study
     from cluster.display import Display
-    from cluster.folders import lasting
     from cluster.hardware import described
     from engine.settings import parse_pairs, read_study
 
-    folder = lasting(out or Path("runs") / Path(study).stem.lower())
-    run_study(*read_study(study, parse_pairs(pairs or [])), folder, Display(), described(gpus, gpu_memory))
-    report([folder], folder)
+    asked, preset = read_study(study, parse_pairs(pairs or []))
+    run_study(asked, preset, out or Path("runs", Path(study).stem.lower()), Display(), described(gpus, gpu_memory))
 
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Several are pooled.")],
-    out: Annotated[Path | None, typer.Option(help="By default the run's folder, or runs/pooled for several.")] = None,
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Folders or URIs. Several are pooled.")],
+    out: Annotated[str | None, typer.Option(help="By default the run's folder, or else runs/report.")] = None,
 ) -> None:
     """Answer the nine questions, in findings.json and report.html."""
-    from cluster.display import make_console, plain
-    from cluster.folders import lasting
+    from cluster import commands
+    from cluster.folders import Place, claimed, lasting
+    from engine.bucket import is_uri, readable
     from engine.record import read_record
 
-    for folder in runs:
+    folders = [readable(run) for run in runs]
+    for folder in folders:
         read_record(folder)  # refuses before the slow imports
-    from analysis.report import write_report
-    from analysis.terminal import show
-
-    out, console = lasting(out or (runs[0] if len(runs) == 1 else Path("runs/pooled"))), make_console()
-    show(write_report(runs, out), console)
-    console.print(plain(f"report: {out / 'report.html'}"), soft_wrap=True)
+    out = out or (runs[0] if len(runs) == 1 and not is_uri(runs[0]) else "runs/report")
+    if is_uri(out):
+        with claimed(out, ()) as place:
+            commands.report(folders, place)
+    else:  # with no lock, so that a run can be reported on while it goes on
+        commands.report(folders, Place(folder := lasting(Path(out)), str(folder)))
 
 
 def _print_lines(lines: list[str]) -> None:
@@ -100,7 +100,9 @@ def ladder(
         str, typer.Argument(metavar="[LADDER]", help="A TOML file, or one of ours: default, frames.")
     ] = "default",
     models: Annotated[str | None, typer.Option(help="Hub ids or folders, with commas between them.")] = None,
-    out: Annotated[Path | None, typer.Option(help="By default runs/ladder, or runs/ladder-LADDER.")] = None,
+    out: Annotated[
+        str | None, typer.Option(help="A folder or URI. By default runs/ladder, or runs/ladder-LADDER.")
+    ] = None,
     pairs: Pairs = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show stages, placement, downloads, disk and time.")
@@ -110,14 +112,13 @@ def ladder(
 ) -> None:
     """Survey, tune, run and compare a family of models. Run it again to resume."""
     from cluster.display import Display
-    from cluster.folders import lasting
     from cluster.hardware import described, present
     from engine.settings import parse_pairs
     from engine.stages import read_ladder
 
     names = None if models is None else [name.strip() for name in models.split(",")]
     stages, hardware = read_ladder(file, names, parse_pairs(pairs or [])), described(gpus, gpu_memory)
-    folder = lasting(out or Path("runs", f"ladder-{Path(file).stem.lower()}".removesuffix("-default")))
+    folder = out or f"runs/ladder-{Path(file).stem.lower()}".removesuffix("-default")
     from cluster import ladder
 
     if dry_run:
@@ -127,12 +128,18 @@ def ladder(
 
 
 @app.command()
-def status(run: RunFolder) -> None:
-    """Show a run's progress, speed and latest thoughts."""
+def status(
+    run: RunFolder,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date, until the run ends.")] = False,
+) -> None:
+    """Show a run's progress, speed, vital signs and latest thoughts."""
+    from cluster import status
     from cluster.display import make_console
-    from cluster.status import status
 
-    make_console().print(status(run))
+    if watch:
+        status.watch(run, make_console())
+    else:
+        make_console().print(status.status(run)[0])
 
 
 @app.command()
@@ -156,7 +163,7 @@ def bench(
     from engine.architecture import QWEN3_SIZES
     from engine.bench.result import describe
 
-    fixed = {"conditions": ["loop"], "individuated": False, "gain": 0.1, "groups": 1}
+    fixed = {"conditions": ["loop"], "individuated": False, "gain": 0.1, "groups": 1, "baseline_sampler": "engine"}
     study = model_study(model, [], seeds=minds, dtype=dtype, thoughts=thoughts, window=min(thoughts, 10), **fixed)
     checks.check(study)
     if model.upper() in QWEN3_SIZES:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cluster.connect import connected
-from cluster.display import Display
-from cluster.folders import claimed
+from cluster.display import Display, make_console, plain
+from cluster.folders import Place, claimed
 from cluster.hardware import Hardware, find_hardware
 from engine import checks
 from engine.record import read_record
@@ -21,38 +21,52 @@ if TYPE_CHECKING:
     from engine.model import Model
 
 
-@contextmanager
-def launched(
-    study: Study, preset: str | None, folder: Path, model: "Model | None" = None, lenses: "Lenses | None" = None
-) -> Iterator["Launch"]:
-    """The study, checked and ready to run in a folder that is now ours."""
+RUN_FILES = ("study.json", "lens.safetensors", "tuning.json", "survey.json")  # the others come before the first
+
+
+def prepare(
+    study: Study, preset: str | None, place: Place, model: "Model | None" = None, lenses: "Lenses | None" = None
+) -> "Launch":
+    """The study, checked and ready to run in a place that has been claimed."""
+    stored = read_record(place.folder) if (place.folder / "study.json").exists() else None
+    if stored:
+        stored = replace(stored, study=checks.resumed(study, stored, place.name))
+    from engine.model import Model
+
+    model = model or Model(study.model, stored.revision if stored else None)
+    checks.resolve(study, model.shape)
+    from cluster.launch import Launch
+
+    return Launch(study, preset, place.folder, stored, model, lenses)
+
+
+def run_study(study: Study, preset: str | None, out: Path | str, display: Display, hardware: Hardware | None) -> None:
     checks.check(study)
-    with claimed(folder, "study.json", ours=("lens.safetensors", "tuning.json", "survey.json")):
-        stored = read_record(folder) if (folder / "study.json").exists() else None
-        if stored:
-            stored = replace(stored, study=checks.resumed(study, stored, folder))
-        from engine.model import Model
-
-        model = model or Model(study.model, stored.revision if stored else None)
-        checks.resolve(study, model.shape)
-        from cluster.launch import Launch
-
-        yield Launch(study, preset, folder, stored, model, lenses)
-
-
-def run_study(study: Study, preset: str | None, folder: Path, display: Display, hardware: Hardware | None) -> None:
-    with launched(study, preset, folder) as launch:
+    with claimed(out, RUN_FILES) as place:
+        launch = prepare(study, preset, place)
         if launch.finished:
-            display.say(f"{folder} is already finished; a larger `thoughts` would extend it")
-            return
-        verb = "resuming" if launch.stored else "starting"
-        display.say(f"{verb} {study.minds} minds × {study.thoughts} thoughts of {study.model} in {folder}")
-        with connected():
-            from cluster.session import Session
+            display.say(f"{place.name} is already finished; a larger `thoughts` would extend it")
+        else:
+            verb = "resuming" if launch.stored else "starting"
+            display.say(f"{verb} {study.minds} minds × {study.thoughts} thoughts of {study.model} in {place.name}")
+            with connected():
+                from cluster.baselines import draw_with_vllm
+                from cluster.session import Session
 
-            with Session(launch.model.text, launch.layout(hardware or find_hardware()), display) as session:
-                launch.run(session)
-        display.say(f"finished: {folder}")
+                layout = launch.layout(hardware or find_hardware())
+                draw_with_vllm(launch.samples(layout), display)
+                with Session(launch.model, layout, display, place.folder.name) as session:
+                    launch.run(session)
+        report([place.folder], place)
+
+
+def report(runs: list[Path], place: Place) -> None:
+    from analysis.report import write_report
+    from analysis.terminal import show
+
+    console = make_console()
+    show(write_report(runs, place.folder), console)
+    console.print(plain(f"report: {place.name}/report.html"), soft_wrap=True)
 
 
 def model_study(model: str, pairs: list[str], **settings: object) -> Study:
@@ -71,5 +85,5 @@ def model_session(study: Study, model: "Model") -> Iterator["Session"]:
 
         hardware = find_hardware()
         layout = choose_layout(replace(study, seeds=hardware.count), model.shape, script, hardware)
-        with Session(model.text, layout, Display()) as session:
+        with Session(model, layout, Display(), "lens") as session:
             yield session

@@ -27,22 +27,16 @@ def _environment(**values: str) -> Iterator[None]:
 
 
 def _start_embedded(home: Path) -> None:
-    from huggingface_hub.constants import HF_HOME
-
-    loopback = socket.if_indextoname(1)
     settings = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds every port to loopback; read when Ray is imported
         "RAY_AUTH_MODE": "token",  # or any user of this machine could run code as us
         "RAY_AUTH_TOKEN": _TOKEN,
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_worker_niceness": "0",  # or Ray's own processes come first, and all threads wait for the one held up
-        "GLOO_SOCKET_IFNAME": loopback,
-        "NCCL_SOCKET_IFNAME": loopback,
+        "NCCL_SOCKET_IFNAME": "lo",
         # Ray's dashboard process asks cloud metadata addresses who it is, unless its HOME has this file.
         "HOME": str(home),
-        "HF_HOME": HF_HOME,
         "PYTHONUSERBASE": site.getuserbase(),
-        "HF_HUB_OFFLINE": "1",  # the driver has fetched all that is needed
     }
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     with _environment(**settings):

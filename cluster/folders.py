@@ -1,12 +1,19 @@
 """Where results go."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from engine.bucket import Bucket, is_uri
 from engine.errors import MindloopError
 from engine.record import locked
+
+
+@dataclass(frozen=True)
+class Place:
+    folder: Path  # to work in
+    name: str  # for the user: the folder, or the URI that it is a copy of
 
 
 def lasting(path: Path) -> Path:
@@ -17,19 +24,35 @@ def lasting(path: Path) -> Path:
     return path
 
 
+def _check_ours(place: object, ours: tuple[str, ...], names: Collection[str]) -> None:
+    others = sorted(name for name in names if not name.startswith(".") and name not in ours)
+    if others and ours and ours[0] not in names:
+        raise MindloopError(f"{place} holds other files, such as {others[0]}: choose a new or empty folder as --out")
+
+
 @contextmanager
-def claimed(folder: Path, mark: str, ours: tuple[str, ...] = ()) -> Iterator[None]:
-    """Be the only command at work in `folder`, which must be new, empty, or known as ours by the file `mark`."""
+def claimed(out: Path | str, ours: tuple[str, ...]) -> Iterator[Place]:
+    """Be the only command at work in a folder or under a URI.
+
+    It must hold the file `ours[0]`, or no others than `ours`. With no `ours`, it may hold anything.
+    """
+    if is_uri(out):
+        from cluster.mirror import mirrored
+
+        bucket = Bucket(str(out), "mirrors")
+        _check_ours(bucket.name, ours, {name.partition("/")[0] for name in bucket.listing()})
+        with mirrored(bucket):
+            yield Place(bucket.folder, bucket.name)
+        return
+    folder = lasting(Path(out))
     if folder.is_file():
         raise MindloopError(f"{folder} is a file: give a folder as --out")
     new = not folder.exists()
-    others = [] if new else [name for name in os.listdir(folder) if not name.startswith(".") and name not in ours]  # noqa: PTH208
-    if others and mark not in others:
-        raise MindloopError(f"{folder} holds other files, such as {others[0]}: choose a new or empty folder as --out")
     folder.mkdir(parents=True, exist_ok=True)
+    _check_ours(folder, ours, [path.name for path in folder.iterdir()])
     with locked(folder, "command", wait=0):
         try:
-            yield
+            yield Place(folder, str(folder))
         finally:
             if new and {path.name for path in folder.iterdir()} == {".command.lock"}:  # refused: leave no trace
                 (folder / ".command.lock").unlink()

@@ -12,11 +12,12 @@ from analysis.ladder import write_ladder_report
 from cluster import estimates
 from cluster.connect import connected
 from cluster.display import Display, duration
-from cluster.folders import claimed
+from cluster.folders import claimed, lasting
 from cluster.hardware import Hardware, find_hardware
 from cluster.memory import GB
 from cluster.rung import Rung
 from cluster.schedule import Places, share, slots
+from engine.bucket import Bucket, is_uri
 from engine.errors import MindloopError
 from engine.layout import Layout
 from engine.record import write_json
@@ -71,12 +72,13 @@ class Climb:
             raise MindloopError(f"{', '.join(self.failures)} failed ({name}: {cause}). {remedy}")
 
 
-def run_ladder(ladder: Ladder, out: Path, display: Display, described: Hardware | None) -> None:
-    with claimed(out, MARK):
-        display.say(f"results go to {out}")
+def run_ladder(ladder: Ladder, where: str, display: Display, described: Hardware | None) -> None:
+    with claimed(where, (MARK,)) as place:
+        out, page = place.folder, f"{place.name}/report.html"
+        display.say(f"results go to {place.name}")
         climb = Climb(ladder, out, display)
         if not climb.rungs:
-            climb.check(f"Nothing was written to {out}")
+            climb.check(f"Nothing was written to {place.name}")
         if not (out / MARK).exists():
             write_json(out / MARK, {})
         with connected():
@@ -90,15 +92,17 @@ def run_ladder(ladder: Ladder, out: Path, display: Display, described: Hardware 
                 thread.join()
         sizes = {rung.name: rung.model.shape.parameters for rung in climb.rungs}
         write_ladder_report(out, MARK, ladder.stages, sizes, climb.failures)
-    climb.check(f"Submit it again to resume. The rest is in {out / 'report.html'}")
-    display.say(f"finished: {out / 'report.html'}")
+    climb.check(f"Submit it again to resume. The rest is in {page}")
+    display.say(f"finished: {page}")
 
 
-def dry_run(ladder: Ladder, out: Path, display: Display, hardware: Hardware) -> list[str]:
+def dry_run(ladder: Ladder, where: str, display: Display, hardware: Hardware) -> list[str]:
+    bucket = Bucket(where, "mirrors") if is_uri(where) else None
+    out = bucket.folder if bucket else lasting(Path(where))
     climb = Climb(ladder, out, display)
     hardware, layouts = climb.place(hardware)
     lines, disk, busy = (
-        [f"results would go to {out}", f"on {estimates.hardware_line(hardware)}"],
+        [f"results would go to {bucket.name if bucket else out}", f"on {estimates.hardware_line(hardware)}"],
         0.0,
         [0.0] * hardware.count,
     )

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from cluster.baselines import Sample
 from cluster.hardware import Hardware
 from cluster.layout import choose_block, choose_layout, reuse_layout
 from cluster.lenses import FittedLens, StoredLens, find_lens
 from engine import __version__, checks, loop, surveying, tuning
 from engine.errors import MindloopError
+from engine.find_vllm import vllm_python
 from engine.layout import Layout
 from engine.lens import Lens, load_lens
 from engine.model import Model
@@ -36,6 +38,10 @@ class Launch:
         self.folder, self.preset, self.stored, self.model = folder, preset, stored, model
         self.study = study = stored.study if stored else checks.resolve(study, model.shape)
         self.script = model.text.script(study)
+        if study.baseline_sampler == "vllm" and self._lacks_baseline and not vllm_python():
+            raise MindloopError(
+                "vLLM is not installed: install the vllm extra, or set MINDLOOP_VLLM_PYTHON to a Python with it"
+            )
         if stored:
             self._check_contents(stored)
         else:
@@ -58,6 +64,14 @@ class Launch:
         store = Store(self.folder)
         return store.finished and store.study.thoughts == self.study.thoughts
 
+    @property
+    def _lacks_baseline(self) -> bool:
+        return not (self.stored and Store(self.folder).has_baseline)
+
+    def samples(self, layout: Layout) -> list[Sample]:
+        """What vLLM might draw for this run, before the session's first work."""
+        return [Sample(self.model, self.study, self.script, layout)] * self._lacks_baseline
+
     def layout(self, hardware: Hardware) -> Layout:
         if self.stored:
             return reuse_layout(self.stored, self.model.shape, self.script, hardware)
@@ -66,19 +80,22 @@ class Launch:
     def run(self, session: "Session") -> float:
         layout, layer = session.layout, self.study.read_layer
         block = choose_block(self.study, self.model.shape, self.script, layout, shrink=bool(self.stored))
-        record = self.stored or self._begin(session, block)
+        drawn = next((sample.tokens() for sample in self.samples(layout)), None)
+        record = self.stored or self._begin(session, block, "engine" if drawn is None else "vllm")
         was = record.device, record.threads, record.study.shards, record.study.block
         if was != (layout.device, layout.threads, layout.shards, block):
             session.display.say("the run's first layout is not possible here, so sums will round differently from now")
         write_record(self.folder, record)
         lens = load_lens(self.folder / LENS).matrices[layer]
-        return session.do(loop.run, self.folder, self.model.checkpoint, self.script, lens, block)
+        return session.do(loop.run, self.folder, self.model.local, self.script, lens, block, drawn)
 
-    def _begin(self, session: "Session", block: int) -> Record:
+    def _begin(self, session: "Session", block: int, sampler: Literal["engine", "vllm"]) -> Record:
         layout, layer, origin = session.layout, self.study.read_layer, self.model.origin
         lens = self.lens.obtain(session).only(layer)
         groups = min(layout.groups, self.study.seeds)
-        study = replace(self.study, dtype=layout.dtype, shards=layout.shards, groups=groups, block=block)
+        study = replace(
+            self.study, dtype=layout.dtype, shards=layout.shards, groups=groups, block=block, baseline_sampler=sampler
+        )
         if "tune" in (study.gain, study.trace_layer):
             study = self._tune(session, study, lens)
         lens.save(self.folder / LENS)
@@ -100,7 +117,7 @@ class Launch:
     def _tune(self, session: "Session", study: Study, lens: Lens) -> Study:
         script = replace(self.script, forward_question=None)
         tuned = tuning.cached(study, self.model.origin, lens) or session.do(
-            tuning.tune, study, self.model.checkpoint, script, self.model.origin, lens
+            tuning.tune, study, self.model.local, script, self.model.origin, lens
         )
         write_json(self.folder / tuning.FILE, tuned)
         if tuned["fault"]:

@@ -83,7 +83,7 @@ def survey(
     folder = lasting(out or Path("runs", f"{Path(study.model).name}-survey"))
     if (folder / "survey.json").exists():
         raise MindloopError(f"{folder} holds a survey, and nothing is overwritten: choose another --out")
-    with claimed(folder, "survey.html"):
+    with claimed(folder, ("survey.html",)):
         opened = Model(study.model)
         from analysis.page.survey import band_text
         from cluster.surveys import Survey

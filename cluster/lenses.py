@@ -32,7 +32,7 @@ class StoredLens:
 
     def obtain(self, session: "Session") -> Lens:
         if not self.lens.origin.fingerprint:
-            session.do(fitting.check_belongs, self.model.checkpoint, self.lens, str(self.path))
+            session.do(fitting.check_belongs, self.model.local, self.lens, str(self.path), self.model.name)
             self.lens = replace(self.lens, origin=self.model.origin)
         return self.lens
 
@@ -50,7 +50,7 @@ class FittedLens:
         model, corpus = self.model, list(map(digest, self.prompts)) if self.prompts else self.count
         path = cache_path("lenses", ".safetensors", model.origin.fingerprint, session.layout.dtype, self.layers, corpus)
         if not path.exists():
-            prompts = self.prompts or session.do(fitting.own_prompts, model.checkpoint, self.count)
+            prompts = self.prompts or session.do(fitting.own_prompts, model.local, self.count)
             draft = path.with_suffix(".npz")
             session.do(fitting.fit, prompts, self.layers, model.origin, draft).save(path)
             draft.unlink(missing_ok=True)

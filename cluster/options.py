@@ -1,6 +1,5 @@
 """Arguments that several commands take."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +11,7 @@ ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A hub id or a f
 Pairs = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. The value is TOML, or a word.")
 ]
-RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder.")]
+RunFolder = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder or URI.")]
 Gpus = Annotated[
     int | None, typer.Option(min=1, help="Plan for this many GPUs, not for those that the cluster has now.")
 ]

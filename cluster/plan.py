@@ -39,5 +39,6 @@ def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
         f"download  {estimates.download_bytes(model) / GB:.1f} GB of weights",
         f"lens      {lens.line}",
         f"disk      {estimates.disk_bytes(study, shape) / GB:.2f} GB",
-        f"time      {each:.2g} s a thought, about {duration(seconds + lens.seconds)} in all ({estimates.BASIS[layout.device]})",
+        f"time      {each:.2g} s a thought, about {duration(seconds + lens.seconds)} in all",
+        f"          ({estimates.BASIS[layout.device]})",
     ]

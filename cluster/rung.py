@@ -9,8 +9,10 @@ from pathlib import Path
 
 from analysis.report import write_report
 from cluster import estimates
-from cluster.commands import launched
+from cluster.baselines import draw_with_vllm
+from cluster.commands import RUN_FILES, prepare
 from cluster.display import Display
+from cluster.folders import claimed
 from cluster.hardware import Hardware
 from cluster.launch import Launch
 from cluster.layout import choose_layout
@@ -67,18 +69,25 @@ class Rung:
         _ = self.model.origin
         with ExitStack() as stack:
 
-            def prepare(stage: Stage) -> None:
-                opening = launched(stage.study, stage.preset, self.out / stage.path, self.model, self._lens)
-                launches[stage.path] = stack.enter_context(opening)
+            def claim(stage: Stage) -> None:
+                place = stack.enter_context(claimed(self.out / stage.path, RUN_FILES))
+                launches[stage.path] = prepare(stage.study, stage.preset, place, self.model, self._lens)
 
             for stage in self.stages:
-                attempt(stage.path, partial(prepare, stage))
-            with places.taken(layout.shards * layout.groups), Session(self.model.text, layout, display) as session:
+                attempt(stage.path, partial(claim, stage))
+            with (
+                places.taken(layout.shards * layout.groups),
+                Session(self.model, layout, display, f"{self.name}/survey") as session,
+            ):
+                draw_with_vllm([each for launch in launches.values() for each in launch.samples(layout)], display)
                 if survey and not (self.survey_folder / surveying.FILE).exists():
                     attempt(f"{self.name}/survey", partial(survey.run, session, self.survey_folder))
+                stages = session.stages = {"waiting": len(launches), "running": 0, "done": 0}
+                stages["failed"] = len(self.stages) - len(launches)
                 for path, launch in launches.items():
-                    display.prefix = f"{path}: "
-                    attempt(path, partial(_finish, launch, session))
+                    display.prefix, session.run = f"{path}: ", path
+                    stages["waiting"], stages["running"] = stages["waiting"] - 1, 1
+                    stages["done" if attempt(path, partial(_finish, launch, session)) else "failed"] += 1
             for path, launch in launches.items():  # with the GPUs given back
                 if launch.finished and not _reported(launch):
                     attempt(path, partial(write_report, [launch.folder], launch.folder))

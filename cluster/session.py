@@ -1,5 +1,6 @@
 """One model, loaded on the cluster, as the driver sees it."""
 
+import os
 from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -10,13 +11,17 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from actors.coordinator import Coordinator
-from actors.group import root_cause
+from actors.group import root_cause, summary
+from actors.metrics import announce
 from actors.shard import patience
+from actors.shipping import Shipment
 from cluster.display import Display
 from engine.errors import MindloopError
 from engine.layout import Layout
+from engine.model import Model
 from engine.pool import Pool
-from engine.text import Text
+
+TARGETS = "/tmp/ray/mindloop"  # beside the file in which Ray names its own exporters
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -25,9 +30,11 @@ Result = TypeVar("Result")
 class Session:
     """The weights load at the first piece of work, and stay until the session ends."""
 
-    def __init__(self, text: Text, layout: Layout, display: Display) -> None:
-        self.text, self.layout, self.display = text, layout, display
+    def __init__(self, model: Model, layout: Layout, display: Display, run: str = "") -> None:
+        self.model, self.layout, self.display = model, layout, display
         self.coordinator: Any = None
+        self.run, self.stages = run, dict[str, int]()  # for the metrics
+        self.target: str | None = None
 
     def __enter__(self) -> "Session":
         return self
@@ -35,28 +42,41 @@ class Session:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if self.coordinator:
             ray.kill(self.coordinator)  # its populations and their resources go with it
+        if self.target:
+            ray.wait([self._announce(present=False)], timeout=5)
+
+    def _announce(self, present: bool) -> Any:
+        return announce.remote(os.environ.get("MINDLOOP_TARGETS", TARGETS), str(self.target), present)
+
+    def _start(self) -> None:
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        # One thread each for the work, the shards' reports, and our questions.
+        actor = Coordinator.options(scheduling_strategy=here, max_concurrency=3)  # type: ignore[attr-defined]
+        self.coordinator = actor.remote(Shipment.of(self.model), self.layout, patience(), self.model.name)
+        host = os.environ.get("MINDLOOP_METRICS_HOST", "127.0.0.1")
+        self.target = ray.get(self.coordinator.serve_metrics.remote(host), timeout=patience())
+        if self.target:
+            self.announced = self._announce(present=True)  # never waited for: it may fail, and the run goes on
 
     def do(
         self, work: Callable[Concatenate[Pool, Arguments], Result], *args: Arguments.args, **_: Arguments.kwargs
     ) -> Result:
         """Have the coordinator call `work` on its pool, and show how it goes."""
-        if not self.coordinator:
-            here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-            # One thread each for the work, the shards' reports, and our questions.
-            actor = Coordinator.options(scheduling_strategy=here, max_concurrency=3)  # type: ignore[attr-defined]
-            self.coordinator = actor.remote(self.text.checkpoint, self.layout, patience())
-        call, finished = self.coordinator.do.remote(work, *args), False
         try:
+            if not self.coordinator:
+                self._start()
+            call, finished = self.coordinator.do.remote(self.run, self.stages, work, *args), False
             with self.display.watching():
                 while not finished:
                     finished = bool(ray.wait([call], timeout=1)[0])
                     now = ray.get(self.coordinator.snapshot.remote(), timeout=patience())
-                    self.display.update(now, self.text.decode(np.array([now.tokens]))[0])
+                    self.display.update(now, self.model.text.decode(np.array([now.tokens]))[0])
             return ray.get(call)
         except RayError as error:
             if isinstance(cause := root_cause(error), MindloopError | OSError):
                 raise cause from None
             if isinstance(error, RayTaskError):
                 raise
-            summary = str(error).strip().partition("\n")[0]
-            raise MindloopError(f"the coordinator was lost ({summary}): run the same command to resume") from None
+            raise MindloopError(
+                f"the coordinator was lost ({summary(error)}): run the same command to resume"
+            ) from None

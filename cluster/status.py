@@ -2,30 +2,35 @@
 
 import json
 import time
-from pathlib import Path
+from contextlib import suppress
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
 from cluster.display import duration, plain
+from engine.bucket import Bucket, is_uri, readable
 from engine.record import is_locked, window_file
 from engine.store import Store
 
 
-def status(folder: Path) -> RenderableType:
+def status(place: str) -> tuple[RenderableType, bool]:
+    """What to show, and whether the run is finished."""
+    folder, bucket = readable(place), Bucket(place, "copies") if is_uri(place) else None
     store = Store(folder)
     study, ends = store.study, store.ends
     done = ends[-1] if ends else 0
-    running = is_locked(folder, "writer")
+    running = time.time() - (bucket.lease or {}).get("beat", 0) < 60 if bucket else is_locked(folder, "writer")
     state = "finished" if done == study.thoughts else "running" if running else "stopped: run it again to resume"
     lines = [
-        f"{folder}: {state}",
+        f"{bucket.name if bucket else folder}: {state}",
         f"{study.model}, {study.minds} minds ({', '.join(study.conditions)} × {study.seeds} seeds)",
         f"{done} of {study.thoughts} thoughts each",
     ]
-    if (path := folder / "progress.json").exists():
-        seconds = json.loads(path.read_bytes())["window_seconds"] / study.window
+    progress = json.loads(path.read_bytes()) if (path := folder / "progress.json").exists() else {"vitals": {}}
+    if "window_seconds" in progress:
+        seconds = progress["window_seconds"] / study.window
         lines[-1] += f", {seconds:.3g} s a thought ({study.minds / seconds:.3g} thoughts/s)"
         if done < study.thoughts:
             lines[-1] += f", {duration(seconds * (study.thoughts - done))} left"
@@ -35,8 +40,21 @@ def status(folder: Path) -> RenderableType:
             f"last commit {duration(time.time() - window_file(folder, 'reflections', done).stat().st_mtime)} ago\n"
         )
         latest.add_column("condition", style="bold")
+        for name in progress["vitals"]:
+            latest.add_column(name.removesuffix("_cosine"), justify="right")
         latest.add_column(f"thought {done - 1} of seed {study.first_seed}")
         (texts,) = store.windows("thoughts", ["text"], ends[-1:])
-        for condition, rows in zip(study.conditions, texts["text"].reshape(-1, study.seeds, study.window), strict=True):
-            latest.add_row(Text(condition), Text(plain(rows[0, -1]).strip()))
-    return Group(*(Text(plain(line)) for line in lines), latest)
+        for row, text in enumerate(texts["text"].reshape(-1, study.seeds, study.window)[:, 0, -1]):
+            figures = (f"{values[row]:.2f}" for values in progress["vitals"].values())
+            latest.add_row(study.conditions[row], *figures, Text(plain(text).strip()))
+    return Group(*(Text(plain(line)) for line in lines), latest), done == study.thoughts
+
+
+def watch(place: str, console: Console) -> None:
+    """Until the run is finished, or Ctrl-C."""
+    shown, finished = status(place)
+    with suppress(KeyboardInterrupt), Live(shown, console=console, auto_refresh=False) as live:
+        while not finished:
+            time.sleep(2)
+            shown, finished = status(place)
+            live.update(shown, refresh=True)

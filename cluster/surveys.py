@@ -35,7 +35,7 @@ class Survey:
                 self.lens = FittedLens(model, study.lens_corpus, study.lens_prompts, self.layers, self.prompts)
 
     def run(self, session: "Session", folder: Path) -> dict[str, Any]:
-        checkpoint, lens = self.model.checkpoint, self.lens.obtain(session)
+        checkpoint, lens = self.model.local, self.lens.obtain(session)
         prompts = self.prompts or session.do(fitting.own_prompts, checkpoint, surveying.PROMPTS, -surveying.PROMPTS)
         found = session.do(surveying.survey, checkpoint, self.script, lens, prompts) | {"dictionary": self.dictionary}
         with atomic(folder / "survey.html") as (draft,):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from engine.bucket import readable
 from engine.errors import MindloopError, suggest
 from engine.store import Store
 from engine.vectors import Array
@@ -22,7 +23,7 @@ def _last_axis(name: str) -> str:
 
 def load(run: Path | str, variables: Iterable[str] | None = None) -> xr.Dataset:
     """The committed part of a run, by condition, seed, and thought or reflection. All variables, or those named."""
-    store = Store(run)
+    store = Store(readable(run))
     study, ends = store.study, store.ends
     if not ends:
         raise MindloopError(f"{run} has no committed window yet: let it run, or resume it")

@@ -19,7 +19,10 @@ class Cache(NamedTuple):
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, start: int, cache: Cache | None) -> Tensor:
-    """Inputs are [rows, new positions, heads, head_size]; the queries may be for the last position alone."""
+    """Inputs are [rows, new positions, heads, head_size]; the queries may be for the last position alone.
+
+    Queries and keys come scaled.
+    """
     rows, queries, heads, size = q.shape
     if cache:
         prefix = cache.shared[0].shape[1] if cache.shared else 0
@@ -28,14 +31,14 @@ def attend(q: Tensor, k: Tensor, v: Tensor, start: int, cache: Cache | None) -> 
         cache.values[:, :, start - prefix : end] = v.permute(2, 0, 1, 3)
     if start == 0:
         q, k, v = (x.to(v.dtype).transpose(1, 2) for x in (q, k, v))
-        out = F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1, enable_gqa=True)
+        out = F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1, scale=1, enable_gqa=True)
         return out.transpose(1, 2).flatten(2)
 
     assert cache, "only a cache has the positions before `start`"
     kv_heads = k.shape[2]
     keys, values = cache.keys[:, :, :end].flatten(0, 1), cache.values[:, :, :end].flatten(0, 1)
     # The query heads of one kv head become rows of one product, so that keys and values are read once.
-    q = (q * size**-0.5).to(keys.dtype).view(rows, queries, kv_heads, -1, size).permute(2, 0, 1, 3, 4)
+    q = q.to(keys.dtype).view(rows, queries, kv_heads, -1, size).permute(2, 0, 1, 3, 4)
     q = q.reshape(kv_heads * rows, -1, size)
     scores = torch.bmm(q, keys.mT)
     if queries > 1:

@@ -16,8 +16,6 @@ SAMPLE_BYTES = 1024
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Small enough to send to another node, which then fetches the same revision."""
-
     name: str
     revision: str | None  # None for a folder
 
@@ -29,7 +27,7 @@ class Checkpoint:
         return Checkpoint(name, config.parent.name)
 
     def file(self, name: str) -> Path:
-        remedy = "mindloop needs config.json, tokenizer.json and safetensors weights, as transformers saves them"
+        remedy = "mindloop needs the config, the tokenizer and safetensors weights, as transformers saves them"
         if self.revision:
             return download(self.name, name, remedy, self.revision)
         if not (path := Path(self.name) / name).is_file():

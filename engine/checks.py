@@ -10,7 +10,7 @@ from engine.record import Record
 from engine.study import Study
 
 MOST_MINDS = 200_000
-LAYOUT = ("dtype", "shards", "groups", "block")
+LAYOUT = ("baseline_sampler", "dtype", "shards", "groups", "block")
 TIMES = {"swap": ("swap_at",), "ablate": ("ablate_at",), "clamp": ("clamp_from", "clamp_until")}
 
 
@@ -90,7 +90,7 @@ def left_open(study: Study) -> tuple[str, ...]:
     return tuple(key for key in ("gain", "trace_layer", *LAYOUT) if getattr(study, key) in ("auto", "tune"))
 
 
-def resumed(asked: Study, stored: Record, folder: Path) -> Study:
+def resumed(asked: Study, stored: Record, folder: str) -> Study:
     """The stored study, perhaps longer. Anything else that differs is refused."""
     new, old = asdict(asked), asdict(stored.study)
     new["layer"] = round(asked.depth * stored.blocks) if asked.layer is None else asked.layer

@@ -57,7 +57,8 @@ class Decoder:
         self.heads, self.kv_heads = shape.heads // ranks.size, shape.kv_heads // ranks.size
         # A CPU's small batched products are slower in bf16 than in fp32.
         self.cache_dtype = torch.float32 if device.type == "cpu" else dtype
-        self.cos, self.sin = rotations(shape.rope, shape.head_size).to(device)
+        # Queries and keys are both rotated, so each takes half of attention's scale on the way.
+        self.cos, self.sin = (rotations(shape.rope, shape.head_size) / shape.head_size**0.25).to(device)
         self.vocabulary = ranks.part(shape.vocabulary)
         table = weights("model.embed_tokens.weight", (shape.vocabulary, shape.width), (ALL,))
         # Kept as stored where that is narrower: looking rows up needs no arithmetic.

@@ -30,8 +30,8 @@ class Engine:
         self.minds = Minds(self.decoder, study, script, lens, self.listener)
 
     @torch.inference_mode()
-    def baseline(self, seeds: Array) -> tuple[Columns, Columns]:
-        return self.minds.baseline(seeds)
+    def baseline(self, seeds: Array, drawn: Array | None = None) -> tuple[Columns, Columns]:
+        return self.minds.baseline(seeds, drawn)
 
     @torch.inference_mode()
     def advance(self, minds: Columns, thought: int, units: Columns) -> Columns:

@@ -22,9 +22,17 @@ def states_of(content: Array, decay: float) -> Array:
     return states
 
 
+def as_rows(window: Columns) -> tuple[Columns, Columns]:
+    """A window's results as columns of the thoughts' table, and of the reflections'."""
+    each = {name: x.reshape(-1, *x.shape[2:]) for name, x in window.items() if name.startswith(THOUGHT)}
+    once = {name: x for name, x in window.items() if name not in each and name != "finite"}
+    return {name.removeprefix(THOUGHT): x for name, x in each.items()}, once
+
+
 class Experiment:
     """Minds are rows, by condition and then by seed. All that this holds can be rebuilt from stored rows."""
 
+    needed = ("finite", "state", "mean_state", "self_model")  # to decide what is fed; the rest is only stored
     remembered = ("thought", "state", "offer", "fed", "fed_condition", "fed_seed", "fed_thought")
 
     def __init__(self, study: Study, placebo: Array) -> None:
@@ -49,18 +57,19 @@ class Experiment:
     def feed(self, window: Columns) -> tuple[Columns, Columns]:
         """Take a window's results, decide what is fed, and return its rows of thoughts and of reflections."""
         study, now = self.study, self.thought + self.study.window
-        self._check_finite(window)
+        if "finite" in window:
+            self._check(window["finite"])
+        thoughts, reflections = as_rows(window)
         thoughts = {
             "condition": self.condition.repeat(study.window),
             "seed": self.seed.repeat(study.window),
             "thought": np.tile(np.arange(self.thought, now), study.minds),
-        }
-        reflections = {"condition": self.condition, "seed": self.seed, "thought": np.full(study.minds, now)}
-        for name, values in window.items():
-            if name.startswith(THOUGHT):
-                thoughts[name.removeprefix(THOUGHT)] = values.reshape(-1, *values.shape[2:])
-            else:
-                reflections[name] = values
+        } | thoughts
+        reflections = {
+            "condition": self.condition,
+            "seed": self.seed,
+            "thought": np.full(study.minds, now),
+        } | reflections
 
         offer = conditions.offers(study, self._grid(window["self_model"]))
         previous = [Feed(*parts) for parts in zip(*map(self._grid, self.fed), strict=True)]
@@ -85,14 +94,10 @@ class Experiment:
     def _grid(self, rows: Array) -> Array:
         return rows.reshape(len(self.study.conditions), self.study.seeds, *rows.shape[1:])
 
-    def _check_finite(self, window: Columns) -> None:
-        for name in (THOUGHT + "reading", "raw", "forward_raw"):
-            if name in window and len(bad := np.argwhere(~np.isfinite(window[name]).all(axis=-1))):
-                mind = bad[0, 0]
-                what = f"the reflection after thought {self.thought + self.study.window - 1}"
-                if name.startswith(THOUGHT):
-                    what = f"the reading of thought {self.thought + bad[0, 1]}"
-                raise MindloopError(
-                    f"{what} of mind {self.condition[mind]}, seed {self.seed[mind]} is not finite: "
-                    "check the model's weights, or start a run with a lower gain"
-                )
+    def _check(self, finite: Array) -> None:
+        for mind, step in np.argwhere(~finite):
+            what = "the reflection after" if step == self.study.window else "the reading of"
+            raise MindloopError(
+                f"{what} thought {self.thought + min(step, self.study.window - 1)} of mind {self.condition[mind]}, "
+                f"seed {self.seed[mind]} is not finite: check the model's weights, or start a run with a lower gain"
+            )

@@ -76,10 +76,10 @@ def likeness(pool: Pool, checkpoint: Checkpoint, lens: Lens) -> dict[int, float]
     }
 
 
-def check_belongs(pool: Pool, checkpoint: Checkpoint, lens: Lens, source: str) -> None:
+def check_belongs(pool: Pool, checkpoint: Checkpoint, lens: Lens, source: str, model: str) -> None:
     """For a lens that does not name its model. Deep layers vary least between prompts, so the best one decides."""
     if (best := max(likeness(pool, checkpoint, lens).values())) < PROBE_FLOOR:
         raise MindloopError(
-            f"{source} does not belong to {checkpoint.name} (cosine {best:.2f} with its Jacobian, below "
+            f"{source} does not belong to {model} (cosine {best:.2f} with its Jacobian, below "
             f"{PROBE_FLOOR}): give that model's own lens, or fit one with `mindloop lens fit`"
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Positions of a prompt that go through the blocks together. On a CPU, few enough to stay in its cache.
-FRAME_POSITIONS = {"cpu": 768, "cuda": 16_384}
+FRAME_POSITIONS = {"cpu": 768, "cuda": 4096}
 LARGEST_BLOCK = {"cpu": 256, "cuda": 1024}  # products are at full speed by then
 
 

@@ -1,14 +1,15 @@
 """The run loop: advance all minds a window, decide what they are fed, commit, and again."""
 
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from engine.checkpoint import Checkpoint
-from engine.experiment import Experiment
+from engine.experiment import Experiment, as_rows
 from engine.pool import Pool
 from engine.record import locked, write_json
 from engine.script import Script
@@ -17,6 +18,7 @@ from engine.store import Store
 from engine.study import Study
 from engine.text import Text
 from engine.vectors import Array, Columns, take, unit
+from engine.vitals import vitals
 
 WRITER_WAIT = 120  # seconds for Ray to end the coordinator of a command that was killed
 
@@ -27,26 +29,37 @@ def _shares(seeds: Array, groups: int) -> list[Array]:
     return [np.flatnonzero(np.isin(seeds, block)) for block in blocks if len(block)]
 
 
-def _merge(parts: list[Columns], shares: list[Array]) -> Columns:
-    if len(parts) == 1:
-        return parts[0]
-    merged = {name: np.empty((sum(map(len, shares)), *x.shape[1:]), x.dtype) for name, x in parts[0].items()}
-    for part, rows in zip(parts, shares, strict=True):
-        for name, values in part.items():
-            merged[name][rows] = values
-    return merged
+@dataclass(frozen=True)
+class Window:
+    """The populations' results. They are put in order only when asked for, which for most is in the writer."""
+
+    parts: list[Columns]
+    shares: list[Array]
+
+    def merged(self, names: Iterable[str] | None = None) -> Columns:
+        columns = {name: self.parts[0][name] for name in (self.parts[0] if names is None else names)}
+        if len(self.parts) > 1:
+            for name, first in columns.items():
+                columns[name] = np.empty((sum(map(len, self.shares)), *first.shape[1:]), first.dtype)
+                for part, rows in zip(self.parts, self.shares, strict=True):
+                    columns[name][rows] = part[name]
+        return columns
 
 
-def advance(pool: Pool, study: Study, minds: Columns, thought: int, units: Columns) -> Columns:
+def advance(pool: Pool, study: Study, minds: Columns, thought: int, units: Columns) -> Window:
     shares = _shares(minds["seed"], int(study.groups))
-    return _merge(pool.map(lambda engine, rows: engine.advance(take(minds, rows), thought, units), shares), shares)
+    return Window(pool.map(lambda engine, rows: engine.advance(take(minds, rows), thought, units), shares), shares)
 
 
-def baseline(pool: Pool, study: Study) -> tuple[Columns, Columns]:
-    """Its seeds are negative, so no mind has them, and there is one for each seed's placebo."""
+def baseline_seeds(study: Study) -> Array:
+    """Negative, so that no mind has them; and enough for each seed's placebo."""
     count = max(study.baseline_thoughts, study.seeds if "placebo" in study.conditions else 0)
-    pool.progress.begin("baseline", count, "thoughts")
-    return pool.one(lambda engine: engine.baseline(-1 - study.first_seed - np.arange(count)))
+    return -1 - study.first_seed - np.arange(count)
+
+
+def baseline(pool: Pool, study: Study, drawn: Array | None = None) -> tuple[Columns, Columns]:
+    pool.progress.begin("baseline", len(seeds := baseline_seeds(study)), "thoughts")
+    return pool.one(lambda engine: engine.baseline(seeds, drawn))
 
 
 def _resume(store: Store) -> Experiment:
@@ -57,7 +70,9 @@ def _resume(store: Store) -> Experiment:
     return experiment
 
 
-def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: Array, block: int) -> float:
+def run(
+    pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: Array, block: int, drawn: Array | None
+) -> float:
     """Take the run in `folder` from wherever it is to its end. Returns the seconds that its windows took."""
     with locked(folder, "writer", WRITER_WAIT), ThreadPoolExecutor(1) as writer:
         store, text = Store(folder), Text(checkpoint)
@@ -65,25 +80,30 @@ def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: 
         store.drop_drafts()
         pool.attach(replace(study, block=block), script, lens)
         if not store.has_baseline:
-            thoughts, units = baseline(pool, study)
+            thoughts, units = baseline(pool, study, drawn)
             store.write_baseline(text.spell(thoughts), units)
-        experiment, units = _resume(store), store.units()
+        experiment, units, sound = _resume(store), store.units(), store.baseline(["text", "tokens"])
 
-        def commit(thoughts: Columns, reflections: Columns, seconds: float) -> None:
-            store.commit(text.spell(thoughts), text.spell(reflections))
-            write_json(folder / "progress.json", {"window_seconds": seconds})
+        def commit(window: Window, decided: tuple[Columns, Columns], seconds: float) -> None:
+            rest = as_rows(window.merged(name for name in window.parts[0] if name not in experiment.needed))
+            thoughts, reflections = (text.spell(rows | more) for rows, more in zip(decided, rest, strict=True))
+            store.commit(thoughts, reflections)
+            found = vitals(study, thoughts, reflections, sound)
+            pool.progress.committed(study, int(reflections["thought"][0]), found)
+            write_json(folder / "progress.json", {"window_seconds": seconds, "vitals": found})
 
         pool.progress.begin("thinking", study.minds * study.thoughts, "thoughts", study.minds * experiment.thought)
         began = time.monotonic()
         writing: Future[None] | None = None
         while experiment.thought < study.thoughts:
             start = time.monotonic()
-            thoughts, reflections = experiment.feed(advance(pool, study, experiment.minds(), experiment.thought, units))
-            reflections |= _fed_atoms(pool, study, reflections)
+            window = advance(pool, study, experiment.minds(), experiment.thought, units)
+            thoughts, reflections = experiment.feed(window.merged(experiment.needed))
+            reflections |= _fed_atoms(pool, window.shares, reflections["fed"])
             pool.progress.settle(study.minds * experiment.thought)
             if writing:
                 writing.result()  # so at most one window waits to be written, and a failed write stops the run
-            writing = writer.submit(commit, thoughts, reflections, time.monotonic() - start)
+            writing = writer.submit(commit, window, (thoughts, reflections), time.monotonic() - start)
         if writing:
             writing.result()
         seconds = time.monotonic() - began
@@ -92,7 +112,5 @@ def run(pool: Pool, folder: Path, checkpoint: Checkpoint, script: Script, lens: 
         return seconds
 
 
-def _fed_atoms(pool: Pool, study: Study, reflections: Columns) -> Columns:
-    shares = _shares(reflections["seed"], int(study.groups))
-    parts = pool.map(lambda engine, rows: {"fed_atoms": engine.atoms_of(reflections["fed"][rows])}, shares)
-    return _merge(parts, shares)
+def _fed_atoms(pool: Pool, shares: list[Array], fed: Array) -> Columns:
+    return Window(pool.map(lambda engine, rows: {"fed_atoms": engine.atoms_of(fed[rows])}, shares), shares).merged()

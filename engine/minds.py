@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -46,7 +46,8 @@ class Minds:
         assert isinstance(study.block, int)
         self.decoder, self.study, self.script, self.block, self.listener = decoder, study, script, study.block, listener
         self.sampler = Sampler(study, self._tensor(script.allowed), decoder.vocabulary, decoder.ranks)
-        self.think: Step = Thinker(decoder, self.sampler, study, script.frame).think
+        self.thinker = Thinker(decoder, self.sampler, study, script.frame)
+        self.think: Step = self.thinker.think
         if decoder.device.type == "cuda" and os.environ.get("MINDLOOP_GRAPHS") != "0":
             self.think = Graphed(self.think, cuda_capture(), self.block)
         tokens = self._tensor(script.dictionary)
@@ -69,12 +70,16 @@ class Minds:
         """As few as fit, and of even size."""
         return np.array_split(np.arange(rows), -(-rows // self.block))
 
-    def baseline(self, seeds: Array) -> tuple[Columns, Columns]:
-        """Unsteered thoughts, and the units that the first `baseline_thoughts` of them give."""
-        study, parts = self.study, []
+    def baseline(self, seeds: Array, drawn: Array | None) -> tuple[Columns, Columns]:
+        """Unsteered thoughts, and the units that the first `baseline_thoughts` give. `drawn` tokens are only read."""
+        study = self.study
+        parts: list[Sequence[Tensor]] = []
         for block in self._blocks(len(seeds)):
-            steer = torch.zeros(len(block), self.decoder.shape.width, device=self.decoder.device)
-            parts.append(self.think(steer, noise_keys(self._tensor(seeds[block]), 0, study.tokens)))
+            if drawn is None:
+                steer = torch.zeros(len(block), self.decoder.shape.width, device=self.decoder.device)
+                parts.append(self.think(steer, noise_keys(self._tensor(seeds[block]), 0, study.tokens)))
+            else:
+                parts.append(self.thinker.read_given(self._tensor(drawn[block])))
             self.listener(len(block), parts[-1][0][0].tolist())
         tokens, reading, norms = map(torch.cat, zip(*parts, strict=True))
         if not reading.isfinite().all():
@@ -128,7 +133,9 @@ class Minds:
         trail = torch.stack(states, 1)
         window = {THOUGHT + name: torch.stack([row[name] for row in thoughts], 1) for name in thoughts[0]}
         with self._timed("reflection"):
-            return window | {"state": state, "mean_state": trail.mean(1)} | self._reflect(trail, minds["trace_layer"])
+            window |= {"state": state, "mean_state": trail.mean(1)} | self._reflect(trail, minds["trace_layer"])
+        reflected = (window["raw"] + window.get("forward_raw", 0))[:, None]
+        return window | {"finite": torch.cat([window[THOUGHT + "reading"], reflected], 1).isfinite().all(2)}
 
     def _reflect(self, states: Tensor, trace_layers: Tensor) -> dict[str, Tensor]:
         out = self._ask(self.script.question, states, trace_layers)

@@ -20,3 +20,9 @@ class Model:
     def origin(self) -> Origin:
         """This downloads the weights, so it is asked for after every cheaper check."""
         return Origin(self.name, self.checkpoint.revision, self.checkpoint.fingerprint())
+
+    @cached_property
+    def local(self) -> Checkpoint:
+        """The same files as a plain folder, for actors: they need no hub, and no token for it."""
+        _ = self.text, self.origin
+        return Checkpoint(str(self.checkpoint.file("config.json").parent), None)

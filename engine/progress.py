@@ -4,6 +4,8 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 
+from engine.study import Study
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -27,17 +29,25 @@ class Progress:
         with self._lock:
             self._now = Snapshot(stage, unit, total, done, notes=self._now.notes)
             self._since = time.monotonic(), done
+            self.changed(self._now, new_stage=True)
 
     def add(self, count: float, tokens: list[int] | None = None) -> None:
         with self._lock:
             done = min(self._now.done + count, self._now.total or 0)
             rate = (done - self._since[1]) / (time.monotonic() - self._since[0])
             self._now = replace(self._now, done=done, rate=rate, tokens=tokens or self._now.tokens)
+            self.changed(self._now, new_stage=False)
 
     def settle(self, done: float) -> None:
         """Say what is truly done: work that was lost and repeated has been added twice."""
         with self._lock:
             self._now = replace(self._now, done=done)
+
+    def changed(self, now: Snapshot, new_stage: bool) -> None:
+        """For an exporter to override, like `committed`."""
+
+    def committed(self, study: Study, thought: int, vitals: dict[str, list[float]]) -> None:
+        pass
 
     def note(self, message: str) -> None:
         with self._lock:

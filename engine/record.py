@@ -74,13 +74,15 @@ def committed(folder: Path, study: Study) -> range:
 
 
 @contextmanager
-def locked(folder: Path, role: str, wait: float) -> Iterator[None]:
+def locked(folder: Path, role: str, wait: float, name: str = "") -> Iterator[None]:
     """The system drops the lock when its process dies, so none goes stale."""
     lock = FileLock(folder / f".{role}.lock", timeout=wait)
     try:
         lock.acquire()
     except Timeout:
-        raise MindloopError(f"another mindloop is writing to {folder}: let it end, or choose another --out") from None
+        raise MindloopError(
+            f"another mindloop is writing to {name or folder}: let it end, or choose another --out"
+        ) from None
     try:
         yield
     finally:

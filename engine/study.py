@@ -46,6 +46,7 @@ class Study:
     ngram_penalty: float = within(2.0, 0, 1000)
 
     baseline_thoughts: int = within(192, 8, 100_000)
+    baseline_sampler: Literal["auto", "engine", "vllm"] = "auto"
     remove_mean: bool = True
 
     gain: float | Literal["tune"] = within("tune", 0, 100)
@@ -80,6 +81,11 @@ class Study:
     @property
     def minds(self) -> int:
         return len(self.conditions) * self.seeds
+
+    @property
+    def sampling(self) -> dict[str, Any]:
+        """The settings that decide which tokens are drawn."""
+        return {key: getattr(self, key) for key in ("tokens", "temperature", "min_p", "ngram", "ngram_penalty")}
 
     @property
     def read_layer(self) -> int:

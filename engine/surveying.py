@@ -51,7 +51,7 @@ def survey(pool: Pool, checkpoint: Checkpoint, script: Script, lens: Lens, promp
     for row in found["layers"]:
         row["concepts"] = text.pieces[row["concepts"]].tolist()
         row["split_half"] = lens.agreement.get(row["layer"])
-    facts = {"model": checkpoint.name, "fingerprint": lens.origin.fingerprint, "lens_prompts": lens.prompts}
+    facts = {"model": lens.origin.model, "fingerprint": lens.origin.fingerprint, "lens_prompts": lens.prompts}
     facts |= {"prompts": len(prompts), "atoms": len(script.dictionary), "concepts": CONCEPTS}
     return (
         facts

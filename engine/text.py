@@ -21,7 +21,6 @@ PROMPT_LIMIT = 1024  # tokens of a frame or a question
 
 class Text:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.checkpoint = checkpoint
         path = checkpoint.file("tokenizer.json")
         try:
             self.tokenizer = Tokenizer.from_file(str(path))
@@ -29,6 +28,10 @@ class Text:
             raise MindloopError(f"cannot read {path} ({error}): fetch it again") from None
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
+        bos = checkpoint.json("tokenizer_config.json").get("bos_token") or ""
+        self._bos = self.tokenizer.encode(
+            bos["content"] if isinstance(bos, dict) else bos, add_special_tokens=False
+        ).ids
         self.size, self.rows = self.tokenizer.get_vocab_size(), checkpoint.architecture.vocabulary
         if self.size > self.rows:
             raise MindloopError(f"{path} has {self.size} tokens, the model {self.rows}: use the model's own tokenizer")
@@ -107,12 +110,6 @@ class Text:
             question=self.question(study, "question"),
             forward_question=self.question(study, "forward_question") if study.forward else None,
         )
-
-    @cached_property
-    def _bos(self) -> list[int]:
-        bos = self.checkpoint.json("tokenizer_config.json").get("bos_token")
-        spelling = bos["content"] if isinstance(bos, dict) else bos or ""
-        return self.tokenizer.encode(spelling, add_special_tokens=False).ids
 
     def lens_prompt(self, text: str) -> Sequence[int]:
         head = text[: 64 * PROMPT_TOKENS]  # a line may be a whole book

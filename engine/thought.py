@@ -57,6 +57,15 @@ class Thinker:
         reading = torch.where(check.isfinite()[:, None], read(seen, self.study), torch.nan)
         return tokens, reading, seen.norm(dim=-1)
 
+    def read_given(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """What `think` returns, for thoughts that were sampled elsewhere."""
+        decoder, layer = self.decoder, []
+        for part in tokens.split(max(1, FRAME_POSITIONS[decoder.device.type] // tokens.shape[1])):
+            caches = decoder.caches(self.below, len(part), part.shape[1], decoder.cache_dtype, self.frame_caches)
+            layer.append(decoder.run(decoder.embed(part), self.below, self.length, caches))
+        seen = torch.cat(layer)
+        return tokens, read(seen, self.study), seen.norm(dim=-1)
+
     def _steered_frame(self, steer: Tensor, caches: dict[int, Cache]) -> Tensor:
         """Fill the caches above the read layer, and return the last position's output."""
         size, last = max(1, FRAME_POSITIONS[self.decoder.device.type] // self.length), []

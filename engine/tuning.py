@@ -18,7 +18,8 @@ from engine.record import write_json
 from engine.script import Script
 from engine.study import Study
 from engine.text import Text
-from engine.vectors import Array, Columns, unit
+from engine.vectors import Array, Columns
+from engine.vitals import consecutive_cosines, finds_own
 
 FILE = "tuning.json"
 FIRST_SEED = 2 * 10**9  # above every study's
@@ -29,6 +30,7 @@ PILOT_STEP, PILOT_TRIES = 0.8, 4
 # What a study does with the tuned values does not bear on them.
 UNUSED: dict[str, Any] = {
     "conditions": ("observer",),
+    "baseline_sampler": "engine",
     "seeds": 1,
     "first_seed": FIRST_SEED,
     "forward": False,
@@ -98,7 +100,7 @@ class _Trials:
         self.pool.progress.begin(stage, study.minds * windows * study.window, "thoughts")
         for _ in range(windows):
             minds = experiment.minds() | {"gain": np.tile(gains, len(conditions)).astype(np.float32)}
-            window = loop.advance(self.pool, study, minds, experiment.thought, self.units)
+            window = loop.advance(self.pool, study, minds, experiment.thought, self.units).merged()
             spoiled = degenerate(self.text.spell(experiment.feed(window)[0]), self.baseline)
             found.append({"content": window[THOUGHT + "content"], "spoiled": spoiled.reshape(study.minds, -1)})
         joined = {name: np.concatenate([part[name] for part in found], axis=1) for name in found[0]}
@@ -108,8 +110,7 @@ class _Trials:
         seeds, study = self.study.tuning_seeds, self.study
         run = self.run("tuning the gain", ("observer",), GAINS.repeat(seeds), GAIN_WINDOWS)
         settled = slice(study.window // 2, None)  # the state starts at zero
-        content = unit(run["content"][0, :, settled])
-        cosines = (content[:, 1:] * content[:, :-1]).sum(-1).mean(1).reshape(-1, seeds)
+        cosines = consecutive_cosines(run["content"][0, :, settled]).mean(1).reshape(-1, seeds)
         return {
             "gain": GAINS,
             "cosine": cosines.mean(1),
@@ -123,17 +124,17 @@ class _Trials:
         content = self.run("tuning the trace layer", ("observer",), np.full(seeds, gain), WINDOWS)["content"][0]
         states = states_of(content, study.decay).reshape(seeds, -1, study.window, content.shape[-1])[:, 1:]
         flat = states.reshape(-1, *states.shape[2:])
-        models = np.stack(self.pool.map(lambda engine, layer: engine.self_models(flat, layer), layers))
-        likeness = np.einsum(
-            "lard,brd->larb", unit(models).reshape(len(layers), seeds, -1, flat.shape[-1]), unit(states.mean(2))
+        models, means = self.pool.map(lambda engine, layer: engine.self_models(flat, layer), layers), states.mean(2)
+        by_reflection = (
+            zip(each.reshape(means.shape).swapaxes(0, 1), means.swapaxes(0, 1), strict=True) for each in models
         )
-        found = (likeness.argmax(-1) == np.arange(seeds)[:, None]).mean(2)
+        found = np.array([[finds_own(*pair) for pair in pairs] for pairs in by_reflection]).mean(1)
         return {"layer": np.array(layers), "fidelity": found.mean(1), "error": found.std(1, ddof=1) / np.sqrt(seeds)}
 
     def pilot(self, gain: float) -> dict[str, float]:
         """Fed minds are steered about twice as hard as observers. Returns their shares of degenerate text."""
         gains = np.full(self.study.tuning_seeds, gain)
-        spoiled = self.run(f"trying gain {gain} on fed minds", ("observer", "loop", "echo"), gains, WINDOWS)["spoiled"]
+        spoiled = self.run("trying the gain on fed minds", ("observer", "loop", "echo"), gains, WINDOWS)["spoiled"]
         loop_share, echo_share = spoiled[1:, :, self.study.window :].mean(axis=(1, 2)).tolist()
         return {"gain": gain, "loop": loop_share, "echo": echo_share}
 

@@ -26,6 +26,7 @@ def need(found, how):
 def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MINDLOOP_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MINDLOOP_TARGETS", str(tmp_path_factory.mktemp("targets")))
         patch.delenv("RAY_ADDRESS", raising=False)
         yield
 
@@ -52,3 +53,43 @@ def other_tiny(tmp_path_factory):
     from tests.tiny import make_model
 
     return make_model(tmp_path_factory.mktemp("other"), seed=1)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    from tests.tiny import sentences
+
+    path = tmp_path_factory.mktemp("corpus") / "corpus.txt"
+    path.write_text("\n".join(sentences(12, seed=5)) + "\n")
+    return path
+
+
+@pytest.fixture(scope="session")
+def study_file(tiny, corpus, tmp_path_factory):
+    """A short study of the tiny model, with every source and intervention."""
+    path = tmp_path_factory.mktemp("study") / "study.toml"
+    path.write_text(f"""
+        model = "{tiny}"
+        conditions = ["observer", "loop", "yoked", "match", "stale", "echo", "placebo", "swap", "ablate", "echo+clamp"]
+        seeds = 4
+        thoughts = 60
+        window = 5
+        tokens = 12
+        layer = 3
+        trace_layer = 1
+        gain = 0.3
+        atoms = 8
+        dictionary = "words"
+        dtype = "float32"
+        lens_corpus = "{corpus}"
+        lens_prompts = 3
+        baseline_thoughts = 16
+        forward = true
+        spoken_tokens = 2
+        stale_lag = 2
+        swap_at = 10
+        ablate_at = 15
+        clamp_from = 5
+        clamp_until = 20
+    """)
+    return path

@@ -7,8 +7,10 @@ import torch
 
 from engine.decoder import Decoder
 from engine.engine import Engine
+from engine.layout import Layout
 from engine.model import Model
 from engine.parallel import Ranks
+from engine.pool import Pool
 from engine.study import Study
 from engine.weights import stored_weights
 
@@ -42,3 +44,15 @@ def some_minds(count, width, trace_layer=1, gain=0.3):
 def cosine(a, b):
     a, b = (torch.as_tensor(x).cpu().double() for x in (a, b))
     return torch.cosine_similarity(a, b, dim=-1)
+
+
+class LocalSession:
+    """A session whose one engine is in this process."""
+
+    def __init__(self, model, groups=1):
+        self.pool, self.said = Pool(load(model)[1]), []
+        self.layout, self.display = Layout("cpu", "float32", 1, groups, 1, 1, 2**34), self
+        self.say = self.said.append
+
+    def do(self, work, *arguments):
+        return work(self.pool, *arguments)

@@ -12,6 +12,7 @@ from engine.architecture import Architecture, architecture, qwen3_config
 from engine.bench import peers, roofline
 from engine.bench.result import Result, Timing
 from engine.bench.synthetic import synthetic_script, time_engine
+from engine.find_vllm import vllm_python
 from engine.layout import LARGEST_BLOCK
 from engine.script import Script
 from engine.study import Study
@@ -52,7 +53,7 @@ def add_peers(result: Result, folder: Path, random: bool, study: Study, script: 
         found["transformers with a hook"] = "out of memory"
     gc.collect()
     torch.cuda.empty_cache()
-    if python := peers.vllm_python():
+    if python := vllm_python():
         found |= peers.vllm_seconds(python, folder, random, study, script)
     for name, seconds in found.items():
         ours = result["seconds_a_thought"]

@@ -3,15 +3,14 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from engine.bench.roofline import best_seconds
+from engine.find_vllm import VLLM_SETTINGS
 from engine.script import Script
 from engine.study import Study
 
@@ -49,16 +48,11 @@ def transformers_seconds(folder: Path, random: bool, study: Study, script: Scrip
     return best_seconds(lambda: generate(study.tokens), device, 1 if device.type == "cpu" else 3)
 
 
-def vllm_python() -> str | None:
-    """The interpreter that has vLLM: MINDLOOP_VLLM_PYTHON, or this one."""
-    return os.environ.get("MINDLOOP_VLLM_PYTHON") or (sys.executable if find_spec("vllm") else None)
-
-
 def vllm_seconds(python: str, folder: Path, random: bool, study: Study, script: Script) -> dict[str, float | str]:
     """Unsteered: eager and compiled without a prefix cache, then the faster with one. A failure gives its cause."""
     job = {"model": str(folder), "random": random, "dtype": study.dtype, "minds": study.minds, "repeats": 3}
     job |= {"frame": script.frame, "tokens": study.tokens, "min_p": study.min_p}
-    settings = {"VLLM_NO_USAGE_STATS": "1", "VLLM_HOST_IP": "127.0.0.1", "VLLM_CPU_KVCACHE_SPACE": "4"}
+    settings = dict(VLLM_SETTINGS)
     if hasattr(os, "sched_getaffinity"):  # or its CPU build keeps a core idle
         settings["VLLM_CPU_OMP_THREADS_BIND"] = ",".join(map(str, sorted(os.sched_getaffinity(0))))
 

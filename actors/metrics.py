@@ -1,0 +1,101 @@
+"""The coordinator's Prometheus metrics. They live here alone, so they keep counting while groups come and go."""
+
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import ray
+from prometheus_client import CollectorRegistry, Counter, Gauge, disable_created_metrics, start_http_server
+
+from engine.files import atomic
+from engine.progress import Progress, Snapshot
+from engine.study import Study
+
+PORTS = (*range(9470, 9480), 0)  # the first that is free; a fixed one suits Kubernetes, and 0 is any
+
+COUNTERS = {
+    "thoughts": ("Thoughts had by minds, a twin's included", "population"),
+    "tokens": ("Tokens in those thoughts", "population"),
+    "phase_seconds": ("Time spent computing windows", "population", "phase"),
+    "wait_seconds": ("Time spent waiting for the other populations", "population"),
+    "restarts": ("Times that a shard group was lost and rebuilt", "population"),
+}
+GAUGES = {
+    "device_memory_bytes": ("Peak GPU memory of rank 0; on a CPU, its resident memory", "population"),
+    "populations": ("Shard groups that have their resources",),
+    "progress_ratio": ("Share of the current stage that is done", "stage"),
+    "remaining_seconds": ("Time left in the current stage", "stage"),
+    "last_progress_timestamp_seconds": ("When any work last got on",),
+    "last_commit_timestamp_seconds": ("When the last window was committed",),
+    "committed_thoughts": ("Thoughts of each mind that are stored",),
+    "ladder_stages": ("This model's stages of a ladder", "state"),
+    "fidelity_ratio": ("Share of minds whose last self-model is nearest their own states", "condition"),
+    "consecutive_cosine": ("Cosine of consecutive contents in the last window", "condition"),
+    "capped_ratio": ("Share of the last window's injections that were shortened to the cap", "condition"),
+    "degenerate_ratio": ("Share of the last window's thoughts that are degenerate", "condition"),
+}
+
+
+class Metrics(Progress):
+    """Progress that is also exported. Every series has the labels `run` and `model`."""
+
+    def __init__(self, model: str) -> None:
+        disable_created_metrics()
+        self.registry, self.model, self.run = CollectorRegistry(), model, ""
+        self.families: dict[str, Any] = {
+            name: kind(f"mindloop_{name}", meaning, ("run", "model", *labels), registry=self.registry)
+            for kind, table in ((Counter, COUNTERS), (Gauge, GAUGES))
+            for name, (meaning, *labels) in table.items()
+        }
+        super().__init__()
+
+    def of(self, name: str, *labels: object) -> Any:
+        return self.families[name].labels(self.run, self.model, *labels)
+
+    def start_run(self, run: str, stages: dict[str, int]) -> None:
+        """A run that has ended loses its series, or its last commit would look like a stall."""
+        if run != self.run:
+            self.run = run
+            for family in self.families.values():
+                family.clear()
+        for state, count in stages.items():
+            self.of("ladder_stages", state).set(count)
+
+    def changed(self, now: Snapshot, new_stage: bool) -> None:
+        if new_stage:
+            self.families["progress_ratio"].clear()
+            self.families["remaining_seconds"].clear()
+        self.of("last_progress_timestamp_seconds").set(time.time())
+        self.of("progress_ratio", now.stage).set(now.done / now.total if now.total else 0)
+        if now.total and now.rate:
+            self.of("remaining_seconds", now.stage).set((now.total - now.done) / now.rate)
+
+    def committed(self, study: Study, thought: int, vitals: dict[str, list[float]]) -> None:
+        self.of("last_commit_timestamp_seconds").set(time.time())
+        self.of("committed_thoughts").set(thought)
+        for name, values in vitals.items():
+            for condition, value in zip(study.conditions, values, strict=True):
+                self.of(name if name in GAUGES else f"{name}_ratio", condition).set(value)
+
+    def serve(self, host: str) -> str | None:
+        """Returns where it listens. No failure here stops a run."""
+        host = ray.util.get_node_ip_address() if host == "node" else host
+        for port in PORTS:
+            with suppress(OSError):
+                port = start_http_server(port, host, self.registry)[0].server_port
+                return f"{ray.util.get_node_ip_address() if host == '0.0.0.0' else host}:{port}"
+        self.note(f"metrics are off, as {host} cannot be listened on: check MINDLOOP_METRICS_HOST")
+        return None
+
+
+@ray.remote(num_cpus=0, resources={"node:__internal_head__": 0.001}, max_calls=1)
+def announce(folder: str, target: str, present: bool) -> None:
+    """Name an exporter in a file on the head, where Prometheus looks; or take the name away."""
+    path = Path(folder, f"{target.replace(':', '-')}.json")  # a killed job's file is reused by the next at its address
+    if present:
+        with atomic(path) as (draft,):
+            draft.write_text(json.dumps([{"targets": [target]}]))
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,63 @@
+"""The pool's rules for faults, with stand-in groups."""
+
+import pytest
+
+from actors import groups
+from actors.group import GroupLost
+from actors.metrics import Metrics
+from engine.errors import MindloopError
+from engine.layout import Layout
+from engine.study import Study
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    class StandIn:
+        attached = placed = None
+
+        def __init__(self, layout, wait):
+            pass
+
+        def start(self, *_):
+            pass
+
+        stop = start
+
+        def attach(self, study, *_):
+            self.block = study.block
+
+    monkeypatch.setattr(groups, "Group", StandIn)
+    monkeypatch.setattr(groups.ray, "get", lambda placed: None)
+    return groups.Groups(None, Layout("cpu", "float32", 1, 2, 1, 1, 1), 5, None, Metrics("m"))
+
+
+def test_blocks_shrink_until_they_fit(pool):
+    def work(engine):
+        if engine.block > 5:
+            raise GroupLost("OutOfMemoryError: CUDA out of memory")
+        return engine.block
+
+    pool.attach(Study(block=200), None, None)
+    assert pool.one(work) == 3
+    assert "out of memory: going on with blocks of 3 minds" in pool.progress.snapshot().notes
+
+
+def test_a_fault_that_repeats_ends_with_its_cause(pool):
+    tries = []
+
+    def work(engine):
+        tries.append(engine)
+        raise GroupLost("RuntimeError: ECC error")
+
+    with pytest.raises(MindloopError, match=r"4 times running \(RuntimeError: ECC error\)"):
+        pool.one(work)
+    assert len(set(tries)) == 4
+
+
+def test_waiting_for_resources_is_said_and_times_out(pool, monkeypatch):
+    monkeypatch.setattr(groups.Groups, "_keep", lambda self, number: None)
+    monkeypatch.setattr(groups.ray, "available_resources", lambda: {"GPU": 1})
+    waiting = groups.Groups(None, Layout("cuda", "bfloat16", 4, 1, 1, 1, 1), 3.8, None, Metrics("m"))
+    with pytest.raises(MindloopError, match="gave up waiting for 4 GPUs for a shard group, with 1 free"):
+        waiting.one(lambda engine: None)
+    assert "waiting up to 4 s for 4 GPUs" in waiting.progress.snapshot().notes[0]

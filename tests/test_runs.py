@@ -1,0 +1,138 @@
+"""The run loop and its files, with no Ray."""
+
+import errno
+import io
+import json
+import shutil
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from rich.console import Console
+
+import mindloop
+from cluster.status import status
+from engine import store
+from engine.errors import MindloopError
+from engine.experiment import states_of
+from engine.vectors import unit
+from tests.service import data, run_here, windows
+
+
+@pytest.fixture(scope="module")
+def whole(study_file, tmp_path_factory):
+    run_here(study_file, folder := tmp_path_factory.mktemp("whole"), thoughts=30)
+    return folder
+
+
+def test_other_tools_read_a_run(whole):
+    thoughts = pq.read_table(whole / "thoughts")
+    assert thoughts.schema.field("content").type == pa.list_(pa.field("element", pa.float32()), 48)
+    counted = duckdb.sql(
+        f"select count(*), count(distinct (condition, seed, thought)) from '{whole}/thoughts/*.parquet'"
+    )
+    assert counted.fetchall() == [(1200, 1200)]
+    assert len(pd.read_parquet(whole / "baseline")) == 16
+    study = json.loads((whole / "study.json").read_text())
+    assert not [key for key, value in study.items() if value in ("auto", "tune") and key != "lens"]
+    assert (study["format_version"], len(study["lens_digest"]), study["versions"]["torch"][0]) == (1, 64, "2")
+
+
+def test_labelled_arrays_agree_with_the_rows_and_the_method(whole):
+    run, rows = mindloop.load(whole), pd.read_parquet(whole / "reflections").set_index(["condition", "seed", "thought"])
+    assert dict(run.content.sizes) == {"condition": 10, "seed": 4, "thought": 30, "dim": 48}
+    row, at = rows.loc["yoked", 2, 20], run.sel(condition="yoked", seed=2, reflection=20)
+    np.testing.assert_array_equal(at.fed, row.fed)
+    np.testing.assert_array_equal(row.fed, run.offer.sel(condition="loop", seed=3, reflection=20))
+    assert (at.self_model_words.values.tolist(), at.spoken.item()) == (list(row.words), row.spoken)
+    np.testing.assert_allclose(states_of(run.content.values, 0.6)[:, :, 4::5], run.state, atol=1e-5)
+    baseline = pd.read_parquet(whole / "baseline").set_index("seed")
+    np.testing.assert_allclose(run.fed.sel(condition="placebo", seed=2, reflection=5), unit(baseline.content[-3]))
+    with pytest.raises(MindloopError, match="did you mean 'content'"):
+        mindloop.load(whole, ["contents"])
+
+
+def test_the_three_spaces_are_of_the_same_observers(whole):
+    spaces, rows = pd.read_parquet(whole / "spaces.parquet"), pd.read_parquet(whole / "reflections")
+    observers = rows[rows.condition == "observer"]
+    assert spaces[["seed", "thought"]].values.tolist() == observers[["seed", "thought"]].values.tolist()
+    np.testing.assert_allclose(np.stack(spaces.words), np.stack(observers.self_model), atol=1e-5)
+    assert not np.allclose(np.stack(spaces.vocabulary), np.stack(spaces.words), atol=1e-3)
+
+
+def test_a_longer_run_extends_a_finished_one_even_with_the_cache_gone(study_file, whole, tmp_path, monkeypatch):
+    run_here(study_file, tmp_path / "run", thoughts=20)
+    first = (tmp_path / "run/thoughts/0000005.parquet").stat()
+    monkeypatch.setenv("MINDLOOP_CACHE", str(tmp_path / "empty"))
+    run_here(study_file, tmp_path / "run", thoughts=30)
+    assert data(tmp_path / "run") == data(whole)
+    assert (tmp_path / "run/thoughts/0000005.parquet").stat().st_mtime_ns == first.st_mtime_ns
+
+
+def test_a_full_disk_stops_the_run_with_nothing_half_written(study_file, whole, tmp_path, monkeypatch):
+    def write(path, columns, plain=store.write_table):
+        plain(path, columns)
+        if path.parent.name == "reflections" and "0000015" in path.name:
+            raise OSError(errno.ENOSPC, "full")
+
+    with monkeypatch.context() as patch, pytest.raises(MindloopError, match="No space left on device"):
+        patch.setattr(store, "write_table", write)
+        run_here(study_file, tmp_path, thoughts=30)
+    assert (windows(tmp_path), len(list((tmp_path / "thoughts").iterdir()))) == (2, 2)
+    Console(file=(shown := io.StringIO()), width=200).print(status(str(tmp_path))[0])
+    assert "stopped: run it again" in shown.getvalue()
+    assert "10 of 30 thoughts" in shown.getvalue()
+    run_here(study_file, tmp_path, thoughts=30)
+    assert data(tmp_path) == data(whole)
+
+
+def test_a_kill_in_the_middle_of_a_commit_leaves_no_mark(study_file, whole, tmp_path):
+    run = shutil.copytree(whole, tmp_path / "run")
+    (run / "reflections/0000030.parquet").rename(run / "reflections/.0000030.parquet.1.draft")
+    assert mindloop.load(run).sizes["thought"] == 25
+    run_here(study_file, run, thoughts=30)
+    assert data(run) == data(whole)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"gain": 0.2, "seeds": 5}, "seeds = 4, not 5; gain = 0.3, not 0.2"),
+        ({"gain": "tune"}, "gain = 0.3, not 'tune'"),
+        ({"thoughts": 25}, "thoughts = 30, not 25"),
+        ({"depth": 0.7}, "layer = 3, not 4"),
+        ({"groups": 2}, "groups = 1, not 2"),
+    ],
+)
+def test_other_settings_are_refused_by_name(study_file, whole, change, said):
+    before = data(whole), (whole / "study.json").read_bytes()
+    with pytest.raises(MindloopError, match=said):
+        run_here(study_file, whole, **{"thoughts": 30} | change)
+    assert (data(whole), (whole / "study.json").read_bytes()) == before
+
+
+def test_a_model_may_move_but_not_change(study_file, whole, tiny, other_tiny, tmp_path):
+    run_here(study_file, whole, thoughts=30, model=str(shutil.copytree(tiny, tmp_path / "moved")))
+    with pytest.raises(MindloopError, match="are not those of the run"):
+        run_here(study_file, whole, thoughts=30, model=str(other_tiny))
+
+
+def test_a_missing_window_or_a_later_format_is_named(whole, tmp_path):
+    run = shutil.copytree(whole, tmp_path / "run")
+    (run / "reflections/0000010.parquet").unlink()
+    with pytest.raises(MindloopError, match=r"0000010\.parquet is missing"):
+        mindloop.load(run)
+    (run / "study.json").write_text('{"format_version": 99}')
+    with pytest.raises(MindloopError, match="upgrade mindloop"):
+        mindloop.load(run)
+
+
+def test_groups_begin_as_one_does(study_file, whole, tmp_path):
+    run_here(study_file, tmp_path, thoughts=30, groups=3)
+    split, one = (mindloop.load(run).isel(thought=slice(10), reflection=slice(2)) for run in (tmp_path, whole))
+    np.testing.assert_array_equal(split.tokens, one.tokens)
+    np.testing.assert_array_equal(split.fed_seed, one.fed_seed)
+    np.testing.assert_allclose(split.fed, one.fed, atol=1e-3)

@@ -1,0 +1,102 @@
+"""Tuning, on linear minds whose right gain and trace layer are known."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine import tuning
+from engine.errors import MindloopError
+from engine.lens import Lens, Origin
+from engine.model import Model
+from engine.pool import Pool
+from engine.study import Study
+from tests.service import run_here
+
+WIDTH, BEST_LAYER = 200, 17
+STUDY = Study(layer=21, groups=1, block=64, tuning_seeds=16)
+LENS = Lens({21: np.eye(2, dtype=np.float32)}, 1)
+
+
+class Linear:
+    """Content is `strength × gain × v` and unit noise. Text degenerates where the steering passes `limit`."""
+
+    def __init__(self, strength, limit):
+        self.strength, self.limit, self.draw, self.batches = strength, limit, np.random.default_rng(0), []
+
+    def attach(self, *_):
+        pass
+
+    def _rows(self, content, spoiled):
+        tokens = np.where(spoiled[..., None], 300, np.arange(300, 340))
+        return {"content": content, "tokens": tokens, "atoms": tokens[..., :2]}
+
+    def baseline(self, seeds, drawn):
+        return self._rows(np.zeros((len(seeds), WIDTH)), np.zeros(len(seeds), bool)), {"mu": np.zeros(WIDTH)}
+
+    def advance(self, minds, thought, units):
+        self.batches.append(minds)
+        state, steps = minds["state"], []
+        for _ in range(10):
+            steer = minds["gain"][:, None] * (state + minds["fed"])
+            content = self.strength * steer + self.draw.normal(size=state.shape) / WIDTH**0.5
+            state = 0.6 * state + 0.4 * content
+            steps.append((content, np.linalg.norm(steer, axis=1) > self.limit, state))
+        content, spoiled, states = (np.stack(part, 1) for part in zip(*steps, strict=True))
+        rows = {f"thought/{name}": values for name, values in self._rows(content, spoiled).items()}
+        return rows | {"state": state, "mean_state": states.mean(1), "self_model": states.mean(1)}
+
+    def self_models(self, states, layer):
+        return states.mean(1) + 0.06 * (1 + abs(layer - BEST_LAYER)) * self.draw.normal(size=states[:, 0].shape)
+
+
+def tune(tiny, engine):
+    origin = Origin(fingerprint=f"{engine.strength} {engine.limit}")
+    return tuning.tune(Pool(engine), STUDY, Model(str(tiny)).local, None, origin, LENS), origin
+
+
+def consecutive_cosine(a):
+    """Of the linear mind at rest, with `a = strength × gain`."""
+    carry = 0.6 + 0.4 * a
+    variance = 0.16 / (1 - carry**2)
+    return a * (a * carry * variance + 0.4) / (a * a * variance + 1)
+
+
+def test_the_planted_gain_and_layer_are_found_and_cached(tiny):
+    tuned, origin = tune(tiny, engine := Linear(strength=3, limit=9))
+    assert consecutive_cosine(3 * tuned["gain"]) == pytest.approx(0.2, abs=0.015)
+    assert (tuned["trace_layer"], tuned["fault"], tuned["notes"]) == (BEST_LAYER, "", [])
+    assert len(set(engine.batches[0]["gain"])) == len(tuning.GAINS)  # side by side
+    assert min(batch["seed"].min() for batch in engine.batches) > 10**9 + 10**5
+    assert tuning.cached(replace(STUDY, seeds=99, conditions=("echo",), thoughts=10), origin, LENS) == tuned
+    for change in ({"frame": "Other: "}, {"atoms": 9}, {"dictionary": "words"}, {"dtype": "bfloat16"}, {"gain": 0.1}):
+        assert tuning.cached(replace(STUDY, **change), origin, LENS) is None
+    assert tuning.cached(STUDY, origin, Lens({21: 2 * LENS.matrices[21]}, 1)) is None
+
+
+def test_a_gain_that_spoils_only_fed_minds_is_lowered(tiny):
+    tuned, _ = tune(tiny, Linear(strength=3, limit=0.15))
+    assert tuned["pilots"][0]["echo"] > 0.2 >= max(tuned["pilots"][-1]["echo"], tuned["pilots"][-1]["loop"])
+    assert tuned["gain"] == tuned["pilots"][-1]["gain"] < tuned["pilots"][0]["gain"]
+    assert "lowered" in tuned["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("strength", "limit", "said"),
+    [(0.1, 9, "not 0.2, up to gain 0.8"), (3, 0.03, "before text degenerates, at gain 0.07"), (3, 0, "even at gain")],
+)
+def test_a_target_out_of_reach_is_explained(tiny, strength, limit, said):
+    assert said in tune(tiny, Linear(strength, limit))[0]["fault"]
+
+
+def test_a_run_records_what_was_tuned_and_resumes_with_it(study_file, tmp_path):
+    changes = {"trace_layer": "tune", "tuning_seeds": 2}
+    run_here(study_file, tmp_path / "run", thoughts=20, **changes)
+    session = run_here(study_file, tmp_path / "run", thoughts=25, **changes)
+    study, tuned = (json.loads((tmp_path / "run" / name).read_text()) for name in ("study.json", "tuning.json"))
+    assert (study["trace_layer"], study["thoughts"]) == (tuned["trace_layer"], 25)
+    assert "trace_layer" in study["chosen"]
+    assert not [line for line in session.said if "tuned" in line]
+    with pytest.raises(MindloopError, match=r"not 0\.999.*set gain to a number"):
+        run_here(study_file, tmp_path / "other", gain="tune", target_cosine=0.999, tuning_seeds=2)
