@@ -10,11 +10,10 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
 from actors.population import Population
+from actors.shard import LOADING
 from actors.shipping import Shipment
 from engine.errors import MindloopError
 from engine.layout import Layout
-
-LOADING = 8  # times the patience, since a node may have to receive the weights
 
 
 class GroupLost(Exception):

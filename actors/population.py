@@ -32,7 +32,8 @@ class Population:
             ).remote()
             for rank in range(layout.shards)
         ]
-        meeting = ray.get(self.shards[0].listen.remote()) if layout.shards > 1 else None
+        nodes = set(ray.get([shard.node.remote() for shard in self.shards]))
+        meeting = ray.get(self.shards[0].host.remote(len(nodes) == 1)) if layout.shards > 1 else None
         return _first_of_all(
             [
                 shard.load.remote(shipment, layout, rank, meeting, listener, wait)

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import tempfile
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ import ray
 from actors.shipping import Shipment
 from engine.allocator import keep_freed_memory
 from engine.layout import Layout
+
+LOADING = 8  # times the patience, since a node may have to receive the weights
 
 
 def patience() -> float:
@@ -23,7 +26,7 @@ class Report(NamedTuple):
 
     minds: float
     tokens: list[int]
-    seconds: dict[str, float]  # by phase, since the study was attached
+    seconds: dict[str, float]  # by phase, since the shard started
     memory: int
 
 
@@ -37,14 +40,19 @@ def _interface() -> str:
 class Shard:
     """torch is imported inside the methods, so that the actors that only hold handles never load it."""
 
-    def listen(self) -> tuple[str, int]:
-        """Rank 0 opens the group's meeting point, on this node's address alone."""
+    def node(self) -> str:
+        return ray.get_runtime_context().get_node_id()
+
+    def host(self, one_node: bool) -> str | tuple[str, int]:
+        """Rank 0 opens the group's meeting point: a file where that will do, or else a port on its node's address."""
+        if one_node:
+            self.scratch = tempfile.TemporaryDirectory(prefix="mindloop-")
+            return f"{self.scratch.name}/meeting"
         self.socket = socket.create_server((ray.util.get_node_ip_address(), 0))
         return self.socket.getsockname()
 
     def load(self, shipment: Shipment, layout: Layout, rank: int, meeting: Any, listener: Any, wait: float) -> None:
         import torch
-        import torch.distributed as dist
 
         from engine.decoder import Decoder
         from engine.engine import Engine
@@ -58,17 +66,25 @@ class Shard:
         weights = stored_weights(checkpoint.weight_files())
         decoder = Decoder(checkpoint.architecture, weights, getattr(torch, layout.dtype), device, ranks)
         if ranks.size > 1:
-            # Another node may still be receiving the model, so meeting may take much longer than a collective.
-            (host, port), listening = meeting, self.socket.detach() if rank == 0 else None
-            store = dist.TCPStore(
-                host, port, ranks.size, rank == 0, timedelta(seconds=8 * wait), master_listen_fd=listening
-            )
-            os.environ["GLOO_SOCKET_IFNAME"] = os.environ.get("GLOO_SOCKET_IFNAME") or _interface()
-            backend = "gloo" if device.type == "cpu" else "nccl"
-            timeout = timedelta(seconds=wait)
-            dist.init_process_group(backend, store=store, rank=rank, world_size=ranks.size, timeout=timeout)
+            self._meet(meeting, rank, layout, wait)
         self.listener = listener
         self.engine = Engine(decoder, self._report) if rank == 0 else Engine(decoder)
+
+    def _meet(self, meeting: str | tuple[str, int], rank: int, layout: Layout, wait: float) -> None:
+        import torch.distributed as dist
+
+        loading = timedelta(seconds=LOADING * wait)
+        store: dist.Store
+        if isinstance(meeting, str):
+            store = dist.FileStore(meeting, layout.shards)
+        else:
+            listening = self.socket.detach() if rank == 0 else None
+            store = dist.TCPStore(*meeting, layout.shards, rank == 0, loading, master_listen_fd=listening)
+        store.set(f"loaded {rank}", "")
+        store.wait([f"loaded {other}" for other in range(layout.shards)], loading)
+        os.environ["GLOO_SOCKET_IFNAME"] = os.environ.get("GLOO_SOCKET_IFNAME") or _interface()
+        backend, timeout = "gloo" if layout.device == "cpu" else "nccl", timedelta(seconds=wait)
+        dist.init_process_group(backend, store=store, rank=rank, world_size=layout.shards, timeout=timeout)
 
     def _report(self, minds: float, tokens: list[int]) -> None:
         memory = self.engine.gpu_bytes() or psutil.Process().memory_info().rss

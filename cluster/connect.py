@@ -6,6 +6,8 @@ import os
 import secrets
 import site
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -26,7 +28,11 @@ def _environment(**values: str) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _start_embedded(home: Path) -> None:
+def _start_embedded(home: Path) -> subprocess.Popen[bytes]:
+    """Returns the process that clears up after it."""
+    import psutil
+
+    others = psutil.Process().children(recursive=True)
     settings = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds every port to loopback; read when Ray is imported
         "RAY_AUTH_MODE": "token",  # or any user of this machine could run code as us
@@ -45,6 +51,9 @@ def _start_embedded(home: Path) -> None:
 
         ray_constants.ENABLE_RAY_CLUSTER = False  # the first setting again, in case Ray was imported before
         ray.init("local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+    started = [str(process.pid) for process in psutil.Process().children(recursive=True) if process not in others]
+    reaper = [sys.executable, "-P", str(Path(__file__).with_name("reaper.py")), *started]
+    return subprocess.Popen(reaper, stdin=subprocess.PIPE, start_new_session=True)
 
 
 def _join(address: str) -> None:
@@ -74,10 +83,11 @@ def embedded() -> bool:
 def connected() -> Iterator[None]:
     home = cache_folder() / "ray"
     home.mkdir(parents=True, exist_ok=True)
+    reaper = None
     # Workers import from the driver's folder first, where a user's own engine.py would shadow ours.
     with contextlib.chdir(home):
         if embedded():
-            _start_embedded(home)
+            reaper = _start_embedded(home)
         else:
             _join(os.environ["RAY_ADDRESS"])
     import ray
@@ -86,3 +96,5 @@ def connected() -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+        if reaper:
+            reaper.communicate()

@@ -1,5 +1,6 @@
 """All that a shard does, as a plain class. It holds the weights, and outlives the studies attached to it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,11 +24,12 @@ class Engine:
 
     def __init__(self, decoder: Decoder, listener: Listener = lambda minds, tokens: None) -> None:
         self.decoder, self.listener = decoder, listener
+        self.spent: dict[str, float] = defaultdict(float)
 
     @torch.no_grad()
     def attach(self, study: Study, script: Script, lens: Array) -> None:
         vars(self).pop("minds", None)  # free the last study's dictionary and graphs first
-        self.minds = Minds(self.decoder, study, script, lens, self.listener)
+        self.minds = Minds(self.decoder, study, script, lens, self.listener, self.spent)
 
     @torch.inference_mode()
     def baseline(self, seeds: Array, drawn: Array | None = None) -> tuple[Columns, Columns]:
@@ -53,8 +55,8 @@ class Engine:
         return torch.cuda.max_memory_reserved() if self.decoder.device.type == "cuda" else 0
 
     def seconds(self) -> dict[str, float]:
-        """Time spent on the attached study's windows, by phase."""
-        return dict(self.minds.seconds)
+        """Time spent on windows, by phase."""
+        return dict(self.spent)
 
     @torch.no_grad()
     def jacobians(self, tokens: Sequence[int], layers: Sequence[int], rows: int | None = None) -> dict[int, Array]:

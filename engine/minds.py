@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -42,7 +41,9 @@ def _numpy(columns: dict[str, Tensor]) -> Columns:
 class Minds:
     """Holds nothing of any mind: each call brings their states, so a retry is the same call again."""
 
-    def __init__(self, decoder: Decoder, study: Study, script: Script, lens: Array, listener: Listener) -> None:
+    def __init__(
+        self, decoder: Decoder, study: Study, script: Script, lens: Array, listener: Listener, seconds: dict[str, float]
+    ) -> None:
         assert isinstance(study.block, int)
         self.decoder, self.study, self.script, self.block, self.listener = decoder, study, script, study.block, listener
         self.sampler = Sampler(study, self._tensor(script.allowed), decoder.vocabulary, decoder.ranks)
@@ -53,7 +54,7 @@ class Minds:
         tokens = self._tensor(script.dictionary)
         self.space = JSpace(make_atoms(decoder, self._tensor(lens), tokens, script.real_tokens), tokens, study.atoms)
         self.reflectors: dict[tuple[Question, int], Reflector] = {}
-        self.seconds: dict[str, float] = defaultdict(float)
+        self.seconds = seconds
 
     def _tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, device=self.decoder.device)

@@ -44,12 +44,12 @@ def committed(uri):
 
 
 def test_a_killed_run_resumes_on_another_machine(study_file, uri, tmp_path):
-    arguments = ("run", study_file, "--set=thoughts=200")
+    arguments = ("run", study_file, "--set=thoughts=100")
     process = start(*arguments, "--out", uri, env={"MINDLOOP_CACHE": str(tmp_path / "first")})
     until(lambda: committed(uri) > 1, process)
     process.kill()
     finish(process, -9)
-    assert library.load(uri).sizes["reflection"] == committed(uri) < 40
+    assert library.load(uri).sizes["reflection"] == committed(uri) < 20
 
     output = mindloop(*arguments, "--out", uri, env={"MINDLOOP_CACHE": str(tmp_path / "second")})
     assert output.strip().endswith(f"report: {uri.partition('?')[0]}/report.html")

@@ -38,7 +38,7 @@ def time_engine(shape: Architecture, study: Study, script: Script, device: torch
     experiment = Experiment(study, np.zeros((study.seeds, shape.width), np.float32))
     if device.type == "cuda":
         engine.advance(experiment.minds(), 0, units)  # compiles and captures
-        engine.minds.seconds.clear()
+        engine.spent.clear()
     ready = time.perf_counter()
     while experiment.thought < study.thoughts:
         engine.atoms_of(experiment.feed(engine.advance(experiment.minds(), experiment.thought, units))[1]["fed"])
