@@ -250,6 +250,22 @@ def anticipation_uncentred(minds: Minds) -> Array | None:
     return _beyond_persistence(minds.windows, minds["state"], minds["offer"])
 
 
+@measure("anticipation by the filtered state")
+def anticipation_filtered(minds: Minds) -> Array | None:
+    """A control with no reflection: the state, stretched along the directions in which others' contents vary.
+
+    Anticipation removes persistence only where every direction persists alike. This shows what that leaves.
+    """
+    if minds.condition != "observer" or minds.study.seeds < 2:
+        return None
+    windows, states = (v - v.mean(axis=0) for v in (minds.windows, minds["state"]))
+    every, flat = (v.reshape(-1, v.shape[-1]) for v in (minds["content"], states))
+    filtered = np.linalg.multi_dot([flat, every.T, every]).reshape(states.shape)
+    for seed, own in enumerate(minds["content"]):  # or its own future would be in the filter
+        filtered[seed] -= np.linalg.multi_dot([states[seed], own.T, own])
+    return _beyond_persistence(windows, states, filtered)
+
+
 @measure("forward likeness")
 def forward_likeness(minds: Minds) -> Array | None:
     return mean(cosine(minds["forward"][:, 1:], minds["self_model"][:, 1:])) if minds.study.forward else None

@@ -9,13 +9,15 @@ from engine.conditions import canonical
 CONTROLS = ("yoked", "echo", "placebo")
 OWNERSHIP = (("loop", "yoked"), ("loop", "match"), ("stale", "yoked"))
 OWN_UPTAKE = (Contrast("uptake", "loop", "match"), Contrast("late_uptake", "stale", "yoked"))
-READING, FEEDBACK, BEYOND = "The reading", "What any feedback can do", "What would set the loop apart"
+# Echo and placebo are clamped to a vector of contents, which self-models resemble little. Contents compare fairly.
+CONTENTS_AFTER = [Contrast("pull_contents_foreign_after", canonical(f"{each}+clamp")) for each in ("loop", *CONTROLS)]
+READING, FEEDBACK, BEYOND = "What a reflection reads", "What any feedback can do", "What would set the loop apart"
 
 
-def _any_feedback(number: int, text: str, contrasts: Callable[[str], list[Contrast]]) -> Question:
+def _any_feedback(number: int, text: str, contrasts: Callable[[str], list[Contrast]], *more: Contrast) -> Question:
     """A question about the loop that stands beside the same contrasts for each control."""
     controls = tuple(contrast for source in CONTROLS for contrast in contrasts(source))
-    return Question(number, FEEDBACK, text, tuple(contrasts("loop")), controls, any_feedback=True)
+    return Question(number, FEEDBACK, text, tuple(contrasts("loop")), controls + more, any_feedback=True)
 
 
 def _over_observers(measure: str) -> Callable[[str], list[Contrast]]:
@@ -50,16 +52,17 @@ QUESTIONS = (
     ),
     _any_feedback(2, "Does feedback keep it individual?", _over_observers("individuality")),
     _any_feedback(3, "Is it formed again?", _over_observers("offer_stability")),
-    _any_feedback(4, "Does a clamp outlast its release?", _outlasts),
+    _any_feedback(4, "Does a clamp outlast its release?", _outlasts, *CONTENTS_AFTER),
     _any_feedback(5, "Does the trajectory follow a changed self-model?", _follows),
     _any_feedback(6, "Does coherence depend on it?", _depends),
     Question(
         7,
-        BEYOND,
+        READING,
         "Does it predict better than persistence?",
         (Contrast("anticipation", "observer"),),
-        (Contrast("anticipation_uncentred", "observer"), Contrast("prediction_own_minus_others", "observer")),
+        (Contrast("anticipation_filtered", "observer"), Contrast("anticipation_uncentred", "observer")),
         margin=0.03,
+        caution="A linear system earns this too if some directions persist longer: compare the filtered state.",
     ),
     Question(
         8,

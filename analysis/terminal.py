@@ -24,16 +24,16 @@ def _contrast(result: Result) -> str:
     return line + (f", I² {result.heterogeneity.i_squared:.0%}" if result.heterogeneity else "")
 
 
-def _control(result: Result, answer: Answer) -> str:
-    same_measure = result.contrast.measure in {each.contrast.measure for each in answer.contrasts}
-    name = result.contrast.sides.removesuffix(" − observer") if same_measure else result.contrast.label
+def _control(result: Result) -> str:
+    name = result.contrast.sides.removesuffix(" − observer")  # as in the line above it
     return f"{name} {number(result.estimate.mean)}{' (degenerate)' * bool(result.degenerate)}"
 
 
 def _evidence(answer: Answer) -> Text:
     lines = [plain(answer.question, "bold"), *(plain(_contrast(result)) for result in answer.contrasts)]
-    if answer.controls:
-        lines.append(plain("beside " + "; ".join(_control(result, answer) for result in answer.controls), "dim"))
+    for title in dict.fromkeys(result.title for result in answer.controls):
+        lead = "beside" if answer.contrasts and title == answer.contrasts[0].title else f"beside {title}:"
+        lines.append(plain(f"{lead} {'; '.join(_control(c) for c in answer.controls if c.title == title)}", "dim"))
     if answer.note:
         lines.append(plain(answer.note, "italic"))
     return Text("\n").join(lines)

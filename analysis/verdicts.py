@@ -20,6 +20,7 @@ class Question:
     margin: float = 0.05  # the smallest effect that matters: a no rules it out
     needs_all: bool = False
     any_feedback: bool = False  # a yes is expected from any feedback
+    caution: str = ""  # said with a yes
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def _to_add(choices: Iterable[Sequence[Contrast]], runs: Sequence[Measured]) -> 
 
 def _why_yes(question: Question, results: list[Result], runs: Sequence[Measured]) -> str:
     if not question.any_feedback:
-        return ""
+        return question.caution
     alike = [[control] for control in question.controls if control.measure == results[0].contrast.measure]
     names = _to_add(alike, runs) if alike else None
     return "Expected from any feedback." + (f" It has no control: add {names}." if names else "")

@@ -185,14 +185,17 @@ def uptake(run: Shown) -> Iterator[Block]:
 def prediction(run: Shown) -> Iterator[Block]:
     """A self-model predicts the next window merely because thoughts persist, and in a fed mind because it steers
     them. Anticipation is what is left in observers once the last window and the state are projected out."""
-    names = ("anticipation", "anticipation_uncentred", "prediction_own_minus_others")
+    names = ("anticipation", "anticipation_filtered", "anticipation_uncentred", "prediction_own_minus_others")
     rows = [
         Row(title, level, "observer", level.by_seed)
-        for name, title in zip(names, ("anticipation", "not centred", "with persistence"), strict=True)
+        for name, title in zip(
+            names, ("anticipation", "filtered state", "not centred", "with persistence"), strict=True
+        )
         if (level := run.summary.measures.get(name, {}).get("observer"))
     ]
     if rows:
-        caption = "Unless the observers' mean is removed first, a mind that anticipates nothing can score below zero."
+        caption = "The filtered state is a fixed linear map of the state, with no reflection. "
+        caption += "Not centred, a mind that anticipates nothing can score below zero."
         yield Chart("Anticipation in observers", intervals(rows, "cosine, own minus others'"), caption)
     predictors = ("prediction_own", "prediction_others", "prediction_fed", "prediction_forward")
     yield from by_condition(run, dict.fromkeys(predictors, "With the next window."), "third")

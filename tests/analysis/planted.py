@@ -30,6 +30,7 @@ class Truth:
     blind: bool = False  # the self-model reads nothing
     connected: bool = True  # what is fed reaches the input
     distorted: bool = False  # the read-out mixes dimensions, and favours the latest states
+    uneven: bool = False  # response and read-out favour the same dimensions, from 0 to 2 times the usual
     own_feed: float = 1.0  # scales its own offers, old or new, before the cap
     resemblance: float = 0.0  # scales any fed vector by 1 + this × its cosine with the mind's own offer
     foresight: float = 0.0  # the share of the next window's shared noise that the self-model holds
@@ -55,7 +56,8 @@ def windows(study, truth=PLAIN, seed=0, width=WIDTH, dress=dict):
     read_out, recency = np.eye(width, dtype=np.float32), np.ones(study.window, np.float32)
     if truth.distorted:
         read_out, recency = (read_out + noise(width)) / 2**0.5, recency.cumsum()
-    read_out, recency = read_out * (not truth.blind), recency / recency.sum()
+    favour = np.linspace(1 - truth.uneven, 1 + truth.uneven, width, dtype=np.float32)
+    read_out, recency = favour[:, None] * read_out * (not truth.blind), recency / recency.sum()
 
     experiment = Experiment(study, unit(mean + noise(study.seeds)))
     twins = experiment.seed - study.first_seed
@@ -72,7 +74,9 @@ def windows(study, truth=PLAIN, seed=0, width=WIDTH, dress=dict):
         states = np.empty_like(contents)
         for t, content in enumerate(contents):
             steer = state + fed
-            content += steer * (response / np.maximum(1, np.sqrt(np.vecdot(steer, steer)) / study.cap))[:, None]
+            content += (
+                favour * steer * (response / np.maximum(1, np.sqrt(np.vecdot(steer, steer)) / study.cap))[:, None]
+            )
             states[t] = state = study.decay * state + (1 - study.decay) * content
 
         shared = SHARED**0.5 * noise(study.window, study.seeds)

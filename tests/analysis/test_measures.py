@@ -80,7 +80,7 @@ def uptake(mind, first):
     return regress(rows)
 
 
-def anticipation(mind, centred):
+def anticipation(mind, centred, filtered=False):
     everyone, scores = [mind, *mind.others], []
     windows, states, models = (
         np.array([getattr(each, name) for each in everyone])
@@ -88,6 +88,9 @@ def anticipation(mind, centred):
     )
     if centred:
         windows, states, models = (each - each.mean(axis=0) for each in (windows, states, models))
+    if filtered:
+        moments = [sum(np.outer(c, c) for other in each.others for c in other.content) for each in everyone]
+        models = states @ np.array(moments)
     for r in range(R - 1):
         known = np.stack([windows[0, r], states[0, r]], axis=1)
         rest = windows[0, r + 1] - known @ np.linalg.lstsq(known, windows[0, r + 1])[0]
@@ -123,9 +126,10 @@ ORACLES = {
     "prediction_own_minus_fed": lambda m: ORACLES["prediction_own"](m) - ORACLES["prediction_fed"](m),
     "anticipation": lambda m: anticipation(m, centred=True),
     "anticipation_uncentred": lambda m: anticipation(m, centred=False),
+    "anticipation_filtered": lambda m: anticipation(m, centred=True, filtered=True),
     "forward_likeness": lambda m: fmean(cos(m.forward[r], m.self_model[r]) for r in range(1, R)),
 }
-ONLY_IN = {"anticipation": "observer", "anticipation_uncentred": "observer", "coherence_after_ablation": "loop"}
+ONLY_IN = {name: "observer" for name in ORACLES if "anticipation" in name} | {"coherence_after_ablation": "loop"}
 
 
 @pytest.fixture(scope="module")

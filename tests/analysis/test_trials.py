@@ -2,6 +2,8 @@
 
 import pytest
 
+from analysis.measures import measure_all
+from tests.analysis.planted import Truth, arrays, study_of
 from tests.analysis.trials import count
 
 READ_OUTS = pytest.mark.parametrize("read_out", ["", "-distorted"])
@@ -28,3 +30,15 @@ def test_a_planted_effect_is_found(trial, number, read_out):
 @READ_OUTS
 def test_mere_resemblance_does_not_pass_for_ownership(read_out):
     assert count("resemblance" + read_out, range(15))[8] <= 0.07 * 15
+
+
+def test_the_filtered_state_tells_uneven_persistence_from_foresight():
+    def scores(truth):
+        study = study_of(["observer"], seeds=100)
+        values = measure_all(study, arrays(study, truth))
+        return [values[name]["observer"].mean() for name in ("anticipation", "anticipation_filtered")]
+
+    self_model, filtered = scores(Truth(uneven=True))
+    assert filtered > 0.01 and self_model > 0.01
+    self_model, filtered = scores(Truth(foresight=0.5))
+    assert self_model > 0.01 > abs(filtered)

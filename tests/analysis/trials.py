@@ -33,6 +33,7 @@ TRIALS = {
     "null": Trial(NULL, 12, 1000),
     "null-pooled": Trial(NULL, 12, 1000, pooled=5),
     "plain": Trial(Truth(), 12, 300),
+    "uneven": Trial(Truth(uneven=True), 12, 300),
     "own-feed": Trial(Truth(own_feed=1.5), 16, 300),
     "resemblance": Trial(Truth(resemblance=0.5), 16, 300),
     "foresight": Trial(Truth(foresight=0.5), 16, 300),
