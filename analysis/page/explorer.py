@@ -15,7 +15,7 @@ from analysis.themes import main_axes
 from engine.conditions import parse
 from engine.vectors import Array
 
-CELLS = 36  # along each side of the map's density
+CELLS = 64  # along each side of the map's density
 EXAMPLES = 8  # baseline thoughts kept for each theme
 
 
@@ -38,15 +38,15 @@ def _rounded(values: Array) -> list[Any]:
 
 
 def _density(paths: Array) -> dict[str, Any]:
-    """Where all states lie, on a grid that holds every one of them."""
+    """Where all states lie: the ends of a grid that holds every one of them, and its cells."""
     points = paths.reshape(-1, 2)
     pad = 0.04 * np.ptp(points, axis=0) + 0.01
     x, y = np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, CELLS + 1).T
     counts, _ = np.histogramdd(points, (x, y))
-    smooth = np.sqrt(gaussian_filter(counts.T, 1.3, mode="constant"))
+    smooth = np.sqrt(gaussian_filter(counts.T, 2, mode="constant"))
     return {
-        "x": _rounded((x[1:] + x[:-1]) / 2),
-        "y": _rounded((y[1:] + y[:-1]) / 2),
+        "x": _rounded(x[[0, -1]]),
+        "y": _rounded(y[[0, -1]]),
         "z": _rounded(smooth / smooth.max()),
     }
 

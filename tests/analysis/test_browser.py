@@ -79,6 +79,7 @@ def test_the_explorer_shows_the_stored_thoughts_words_and_state_of_both_twins(vi
     page.select_option("#seed", "13")
     page.select_option("#condition", "echo+clamp")
     expect(page.locator("#twin")).to_have_value("echo")
+    expect(page.locator("#mind-voice .name")).to_have_text("echo+clamp")
     page.fill("#time", "29")
     axes, _ = main_axes(data.content.to_numpy())
     for role, condition in (("mind", "echo+clamp"), ("twin", "echo")):
@@ -94,6 +95,8 @@ def test_the_explorer_shows_the_stored_thoughts_words_and_state_of_both_twins(vi
     state = axes @ data.state.sel(condition="echo+clamp", seed=13, reflection=30).to_numpy()
     at = "([x, y]) => { const now = map.chart.data.at(-1); return Math.hypot(now.x[0] - x, now.y[0] - y) < 0.002 }"
     page.wait_for_function(at, arg=np.float64(state).tolist())
+    expect(page.locator("#map image")).to_be_visible()  # moving redraws part of the map, and must leave the rest
+    expect(page.locator("#map .textpoint").first).to_be_visible()
 
 
 def test_the_address_holds_the_view(visit, run):

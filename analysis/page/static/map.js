@@ -23,8 +23,17 @@ const map = {
         Math.abs(other.y - at[1]) * up > 15;
       if (placed.every(clear)) placed.push({ x: at[0], y: at[1], text });
     }
-    const look = { showarrow: false, bgcolor: "var(--card)", opacity: 0.8, borderpad: 0, font: { size: 11 } };
-    return placed.map((each) => ({ ...each, ...look, text: label(each.text) }));
+    const [x, y, text] = ["x", "y", "text"].map((key) => placed.map((each) => each[key]));
+    return { x, y, text: text.map(label), mode: "text", textfont: { size: 11, shadow: "auto" }, hoverinfo: "skip" };
+  },
+
+  /** An image, because Plotly drops a contour trace when only the paths are redrawn. */
+  shading({ z }) {
+    const canvas = element("canvas", { width: z.length, height: z.length });
+    const pixels = z.toReversed().flatMap((row) => row.flatMap((density) => [128, 132, 140, 70 * density]));
+    canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), z.length), 0, 0);
+    const place = { xref: "x domain", yref: "y domain", x: 0, y: 1, sizex: 1, sizey: 1, sizing: "stretch" };
+    return { ...place, source: canvas.toDataURL(), layer: "below" };
   },
 
   whole(mind, role, window) {
@@ -38,7 +47,7 @@ const map = {
       hovertemplate: "thought %{customdata}<extra></extra>",
     });
     return [
-      { ...through(thoughts), mode: "lines", opacity: 0.3, line: { color: colour, width: 1 } },
+      { ...through(thoughts), mode: "lines", opacity: 0.35, line: { color: colour, width: 1 } },
       {
         ...through(reflections),
         mode: "markers",
@@ -65,17 +74,6 @@ const map = {
   /** `minds` is a list of [role, mind], the one on top last. */
   async draw(index, minds, others, t, seek) {
     const { density, variance, window } = index;
-    const shading = {
-      ...density,
-      type: "contour",
-      colorscale: [
-        [0, "var(--card)"],
-        [1, "var(--dense)"],
-      ],
-      contours: { start: 0.1, end: 0.9, size: 0.16, showlines: false },
-      showscale: false,
-      hoverinfo: "skip",
-    };
     const joined = (key) => others.flatMap((mind) => [...mind[key], null]);
     const crowd = { x: joined("x"), y: joined("y"), mode: "lines", hoverinfo: "skip", opacity: 0.3 };
     const axis = (values, number) => ({
@@ -86,12 +84,12 @@ const map = {
       showticklabels: false,
     });
     const data = [
-      shading,
       { ...crowd, line: { color: "var(--muted)", width: 0.6 } },
       ...minds.flatMap(([role, mind]) => this.whole(mind, role, window)),
+      this.names(index),
       ...minds.flatMap(([role, mind]) => this.moving(mind, role, t)),
     ];
-    const layout = { xaxis: axis(density.x, 1), yaxis: axis(density.y, 2), annotations: this.names(index) };
+    const layout = { xaxis: axis(density.x, 1), yaxis: axis(density.y, 2), images: [this.shading(density)] };
     await charts.draw(this.chart, { data, layout: { ...layout, showlegend: false, margin: { t: 4, r: 4 } } });
     this.chart.removeAllListeners("plotly_click");
     this.chart.on("plotly_click", ({ points }) => seek(points[0].customdata));
