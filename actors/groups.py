@@ -44,6 +44,7 @@ class Groups(Pool):
         self.tasks: SimpleQueue[Task] = SimpleQueue()
         self.groups: dict[int, Group] = {}  # those that have their resources
         self.fault: BaseException | None = None
+        metrics.watch(layout.groups, self.groups)
         self.progress.begin("loading the model")
         for number in range(layout.groups):
             threading.Thread(target=self._keep, args=(number,), daemon=True).start()
@@ -59,13 +60,11 @@ class Groups(Pool):
         results, now = [self._await(task) for task in tasks], time.monotonic()
         for number, finished in dict(sorted((task.group, task.finished) for task in tasks)).items():
             self.metrics.of("wait_seconds", number).inc(max(0, now - finished) * (len(tasks) > 1))
-            self.metrics.of("restarts", number)  # at zero, so that the first one shows as an increase
         return results
 
     def heard(self, number: int, report: Report) -> None:
         self.progress.add(report.minds, report.tokens)
         of = self.metrics.of
-        of("populations").set(len(self.groups))
         of("device_memory_bytes", number).set(report.memory)
         of("thoughts", number).inc(report.minds * bool(report.tokens))  # a survey reports layers
         of("tokens", number).inc(report.minds * len(report.tokens))

@@ -1,8 +1,11 @@
 """The coordinator's Prometheus metrics. They live here alone, so they keep counting while groups come and go."""
 
 import json
+import re
 import time
+from collections.abc import Sized
 from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,8 @@ from engine.files import atomic
 from engine.progress import Progress, Snapshot
 from engine.study import Study
 
-PORTS = (*range(9470, 9480), 0)  # the first that is free; a fixed one suits Kubernetes, and 0 is any
+PORTS = (*range(9470, 9480), 0)  # the first that is free; a known one suits a firewall, and 0 is any
+HEAD = "node:__internal_head__"  # the resource that marks Ray's head
 
 COUNTERS = {
     "thoughts": ("Thoughts had by minds, a twin's included", "population"),
@@ -38,12 +42,19 @@ GAUGES = {
 }
 
 
+def _label(name: str) -> str:
+    """Grafana pastes names into queries, so they hold nothing that ends a string there, or that UTF-8 lacks."""
+    return re.sub(r"""["'`\\\x00-\x1f\ud800-\udfff]""", "_", name)
+
+
 class Metrics(Progress):
     """Progress that is also exported. Every series has the labels `run` and `model`."""
 
     def __init__(self, model: str) -> None:
         disable_created_metrics()
-        self.registry, self.model, self.run = CollectorRegistry(), model, ""
+        self.registry, self.model, self.run = CollectorRegistry(), _label(model), ""
+        self.size = 0
+        self.placed: Sized = ()
         self.families: dict[str, Any] = {
             name: kind(f"mindloop_{name}", meaning, ("run", "model", *labels), registry=self.registry)
             for kind, table in ((Counter, COUNTERS), (Gauge, GAUGES))
@@ -54,12 +65,23 @@ class Metrics(Progress):
     def of(self, name: str, *labels: object) -> Any:
         return self.families[name].labels(self.run, self.model, *labels)
 
+    def watch(self, size: int, placed: Sized) -> None:
+        """`placed` is kept up to date with those of `size` populations that have their resources."""
+        self.size, self.placed = size, placed
+
     def start_run(self, run: str, stages: dict[str, int]) -> None:
-        """A run that has ended loses its series, or its last commit would look like a stall."""
-        if run != self.run:
-            self.run = run
-            for family in self.families.values():
-                family.clear()
+        """A run that has ended loses its series, or its last progress would look like a stall."""
+        if (run := _label(run)) != self.run:
+            stage = "starting" if self.run else self._now.stage  # the first run waits for the model to load
+            with self._lock:
+                self.run = run
+                for family in self.families.values():
+                    family.clear()
+            self.begin(stage)
+        self.of("populations").set_function(lambda: len(self.placed))
+        for number in range(self.size):
+            for name in ("thoughts", "tokens", "wait_seconds", "restarts"):
+                self.of(name, number)  # at zero, or Prometheus would miss the first increase
         for state, count in stages.items():
             self.of("ladder_stages", state).set(count)
 
@@ -80,17 +102,29 @@ class Metrics(Progress):
                 self.of(name if name in GAUGES else f"{name}_ratio", condition).set(value)
 
     def serve(self, host: str) -> str | None:
-        """Returns where it listens. No failure here stops a run."""
-        host = ray.util.get_node_ip_address() if host == "node" else host
+        """Returns where the head can reach it, if it can. No failure here stops a run."""
+        host = ray.util.get_node_ip_address() if host == "node" else host or "127.0.0.1"  # "" would be every address
         for port in PORTS:
-            with suppress(OSError):
-                port = start_http_server(port, host, self.registry)[0].server_port
-                return f"{ray.util.get_node_ip_address() if host == '0.0.0.0' else host}:{port}"
+            with suppress(OSError, UnicodeError):
+                server = start_http_server(port, host, self.registry)[0]
+                return self._target(ip_address(server.server_address[0]), server.server_port)
         self.note(f"metrics are off, as {host} cannot be listened on: check MINDLOOP_METRICS_HOST")
         return None
 
+    def _target(self, bound: IPv4Address | IPv6Address, port: int) -> str | None:
+        if bound.is_loopback and not _on_head():  # announced, it would stand for another job's exporter there
+            self.note("metrics are on loopback, and this is not the head: set MINDLOOP_METRICS_HOST=node to watch")
+            return None
+        host = ray.util.get_node_ip_address() if bound.is_unspecified else str(bound)
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
-@ray.remote(num_cpus=0, resources={"node:__internal_head__": 0.001}, max_calls=1)
+
+def _on_head() -> bool:
+    here = ray.get_runtime_context().get_node_id()
+    return any(node["NodeID"] == here and HEAD in node["Resources"] for node in ray.nodes())
+
+
+@ray.remote(num_cpus=0, resources={HEAD: 0.001}, max_calls=1)
 def announce(folder: str, target: str, present: bool) -> None:
     """Name an exporter in a file on the head, where Prometheus looks; or take the name away."""
     path = Path(folder, f"{target.replace(':', '-')}.json")  # a killed job's file is reused by the next at its address

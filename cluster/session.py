@@ -35,15 +35,19 @@ class Session:
         self.coordinator: Any = None
         self.run, self.stages = run, dict[str, int]()  # for the metrics
         self.target: str | None = None
+        self.announced: Any = None
 
     def __enter__(self) -> "Session":
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        if self.coordinator:
-            ray.kill(self.coordinator)  # its populations and their resources go with it
-        if self.target:
-            ray.wait([self._announce(present=False)], timeout=5)
+        try:
+            if self.target:  # while the port is still ours, or this could remove the file of its next holder
+                ray.wait([self.announced], timeout=5)
+                ray.wait([self._announce(present=False)], timeout=5)
+        finally:
+            if self.coordinator:
+                ray.kill(self.coordinator)  # its populations and their resources go with it
 
     def _announce(self, present: bool) -> Any:
         return announce.remote(os.environ.get("MINDLOOP_TARGETS", TARGETS), str(self.target), present)
@@ -56,7 +60,7 @@ class Session:
         host = os.environ.get("MINDLOOP_METRICS_HOST", "127.0.0.1")
         self.target = ray.get(self.coordinator.serve_metrics.remote(host), timeout=patience())
         if self.target:
-            self.announced = self._announce(present=True)  # never waited for: it may fail, and the run goes on
+            self.announced = self._announce(present=True)  # it may fail, and the run goes on
 
     def do(
         self, work: Callable[Concatenate[Pool, Arguments], Result], *args: Arguments.args, **_: Arguments.kwargs
