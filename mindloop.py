@@ -1,6 +1,25 @@
 """mindloop from Python."""
 
-from engine.arrays import load
-from engine.errors import MindloopError
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
-__all__ = ["MindloopError", "load"]
+_HOMES = {
+    "load": "engine.arrays",
+    "findings": "analysis.findings",
+    "per_seed": "analysis.table",
+    "MindloopError": "engine.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"mindloop has no {name!r}, only {', '.join(_HOMES)}")
+    # Our packages come first for a moment, since a user's own script is often called analysis.py.
+    sys.path.insert(0, ours := str(Path(__file__).parent))
+    try:
+        return getattr(import_module(_HOMES[name]), name)
+    finally:
+        sys.path.remove(ours)

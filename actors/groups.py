@@ -31,6 +31,7 @@ OUT_OF_MEMORY = re.compile("OutOfMemory|can't allocate memory")  # as Ray, CUDA 
 class Task:
     work: Callable[[Any], Any]
     result: Future[Any] = field(default_factory=Future)
+    made: float = field(default_factory=time.monotonic)
     failures: int = 0
     group: int = 0  # that did it
     finished: float = 0
@@ -120,6 +121,7 @@ class Groups(Pool):
             self.fault = error
 
     def _serve(self, number: int, group: Group) -> None:
+        started = time.monotonic()
         while True:
             task = self.tasks.get()
             try:
@@ -131,17 +133,18 @@ class Groups(Pool):
                 task.result.set_result(result)
                 del result  # or a window stays in memory until the next
             except GroupLost as lost:
-                self._retry(task, lost)
+                self._retry(task, lost, counts=started > task.made)
                 raise
             except Exception as error:
                 task.result.set_exception(error)
 
-    def _retry(self, task: Task, lost: GroupLost) -> None:
+    def _retry(self, task: Task, lost: GroupLost, counts: bool) -> None:
+        """Only a failure on a group that is newer than the task counts: a lost node may take many idle ones."""
         if OUT_OF_MEMORY.search(str(lost)) and self.attached and (block := int(self.attached[0].block)) > 1:
             self.attached = (replace(self.attached[0], block=block // 2), *self.attached[1:])
             self.progress.note(f"out of memory: going on with blocks of {block // 2} minds")
         else:
-            task.failures += 1
+            task.failures += counts
         if task.failures < TRIES:
             self.tasks.put(task)
         else:

@@ -6,6 +6,7 @@ import numpy as np
 import ray
 
 from actors.shipping import Shipment
+from engine.errors import MindloopError
 from engine.layout import Layout
 from engine.script import Script
 from engine.study import Study
@@ -14,8 +15,12 @@ from engine.study import Study
 @ray.remote
 class VllmBaseline:
     def load(self, shipment: Shipment, layout: Layout, length: int) -> None:
-        from vllm import LLM
+        from vllm import LLM, __version__
 
+        try:
+            import actors.vllm_sampler  # noqa: F401
+        except ImportError:
+            raise MindloopError(f"vLLM {__version__} lacks the model runner that mindloop uses: install 0.32") from None
         self.llm = LLM(
             shipment.receive().name,
             dtype=layout.dtype,

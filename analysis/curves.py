@@ -22,7 +22,7 @@ LAGS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100)
 class Curve:
     """The mean over seeds and its 95% interval."""
 
-    x: list[int]
+    x: list[float]
     mean: list[float]
     low: list[float]
     high: list[float]

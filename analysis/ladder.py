@@ -9,8 +9,8 @@ import numpy as np
 
 from analysis.contrasts import Measured
 from analysis.page.ladder import Climbed, ladder_page, pooled
-from engine import surveying
 from engine.files import atomic
+from engine.record import SURVEY, read_json
 from engine.stages import Stage
 
 
@@ -37,8 +37,7 @@ def write_ladder_report(
         for stage in stages
         if stage.model == model and stage.path not in failures and (path := out / stage.path / "findings.json").exists()
     ]
-    paths = {model: out / model / "survey" / surveying.FILE for model in models}
-    surveys = {model: json.loads(path.read_bytes()) for model, path in paths.items() if path.exists()}
+    surveys = {model: found for model in models if (found := read_json(out / model / "survey" / SURVEY))}
     facts = {
         "runs": {run.stage.path: {"swept": run.stage.swept, "verdicts": run.verdicts} for run in runs},
         "pooled": pooled(runs),

@@ -15,8 +15,9 @@ from analysis.cosines import cosine, cosine_with_others, length, mean
 from analysis.minds import Minds
 from analysis.uptake import fed_coefficient, products, thought_products
 from engine.conditions import parse
-from engine.study import Study
+from engine.study import DICTIONARIES, Study
 from engine.vectors import Array, Columns, unit
+from engine.vitals import finds_own
 
 COHERENCE_LAG = 20
 
@@ -62,21 +63,16 @@ def _between_minds(vectors: Array) -> Array:
     return mean(cosine_with_others(vectors, vectors))
 
 
-def _finds_own(minds: Minds, name: str) -> Array | None:
-    seeds, reflections = minds[name].shape[:2]
-    if seeds < 2:
+def _finds_own(minds: Minds, vectors: Array) -> Array | None:
+    seeds, reflections = vectors.shape[:2]
+    if seeds < 2 or reflections < 2:
         return None
-    found = np.empty((seeds, reflections - 1))
-    for r in range(1, reflections):
-        nearness = minds[name][:, r] @ unit(minds["mean_state"][:, r]).T
-        nearest = nearness == nearness.max(axis=1, keepdims=True)
-        found[:, r - 1] = nearest.diagonal() / nearest.sum(axis=1)  # a tie is shared, so a blank scores chance
-    return mean(found)
+    return np.mean([finds_own(vectors[:, r], minds["mean_state"][:, r]) for r in range(1, reflections)], axis=0)
 
 
 @measure("fidelity")
 def fidelity(minds: Minds) -> Array | None:
-    return _finds_own(minds, "self_model")
+    return _finds_own(minds, minds["self_model"])
 
 
 @measure("fidelity above chance")
@@ -87,7 +83,18 @@ def fidelity_above_chance(minds: Minds) -> Array | None:
 
 @measure("fidelity with no Π")
 def fidelity_raw(minds: Minds) -> Array | None:
-    return _finds_own(minds, "raw")
+    return _finds_own(minds, minds["raw"])
+
+
+def _fidelity_in(minds: Minds, dictionary: str) -> Array | None:
+    vectors = minds.arrays.get(f"observers_in_{dictionary}")
+    return None if vectors is None or minds.condition != "observer" else _finds_own(minds, vectors)
+
+
+for _kind in DICTIONARIES:
+    MEASURES[f"fidelity_{_kind}"] = Measure(
+        f"fidelity in the {_kind} dictionary", partial(_fidelity_in, dictionary=_kind)
+    )
 
 
 @measure("self stability")

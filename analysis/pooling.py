@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from engine.bucket import readable
 from engine.errors import MindloopError
 from engine.store import Store
 from engine.study import Study
@@ -43,7 +44,7 @@ def _names(folders: list[Path]) -> list[str]:
 
 def open_runs(runs: Runs) -> dict[str, Store]:
     """By name. Refuses runs that do not pool before any of their data is read."""
-    stores = [Store(folder) for folder in ([runs] if isinstance(runs, str | Path) else runs)]
+    stores = [Store(readable(folder)) for folder in ([runs] if isinstance(runs, str | Path) else runs)]
     if not stores:
         raise MindloopError("no run was given: give the folder that `mindloop run` made")
     for a, b in combinations(stores, 2):

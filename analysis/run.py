@@ -11,7 +11,7 @@ from analysis.themes import Themes, find_themes, nearest
 from engine.arrays import load
 from engine.degenerate import degenerate
 from engine.store import Store
-from engine.study import Study
+from engine.study import DICTIONARIES, Study
 from engine.vectors import Array, Columns
 
 VECTORS = ("content", "state", "mean_state", "raw", "self_model", "offer", "fed")
@@ -34,7 +34,12 @@ class Run:
         names = [*VECTORS, *TEXTS, *PROVENANCE]
         names += ["forward", "forward_words"] if self.study.forward else []
         names += ["spoken"] if self.study.spoken_tokens else []
-        return {str(name): values.to_numpy() for name, values in load(self.store.folder, names).items()}
+        arrays = {str(name): values.to_numpy() for name, values in load(self.store.folder, names).items()}
+        shape = arrays["state"].shape[2], self.study.seeds, arrays["state"].shape[3]
+        for kind, rows in self.store.spaces(DICTIONARIES).items():
+            if len(rows) == shape[0] * shape[1]:  # or the run is being extended
+                arrays[f"observers_in_{kind}"] = rows.reshape(shape).swapaxes(0, 1)
+        return arrays
 
     @property
     def done(self) -> int:

@@ -1,6 +1,7 @@
 """One run, reduced to what findings.json keeps of it. It holds no vectors, so many runs fit in memory."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from analysis.curves import Curve, trace_all
 from analysis.published import Comparison, compare
 from analysis.run import Run
 from analysis.statistics import interval
-from engine.record import Record
+from engine.record import SURVEY, TUNING, Record, read_json
 from engine.vectors import Array
 
 
@@ -43,6 +44,8 @@ class Summary:
     curves: dict[str, dict[str, Curve]]
     themes: list[Theme]
     published: Comparison | None
+    tuning: dict[str, Any] | None  # as in the run's tuning.json
+    band: list[int] | None  # the first and last layer of the workspace band, if a survey found one
 
 
 def _level(by_seed: Array) -> Level:
@@ -84,4 +87,6 @@ def summarise(run: Run) -> Summary:
         trace_all(study, run.arrays),
         [_theme(run, index) for index in range(len(run.themes.centres))],
         compare(run.store.record, run.measured),
+        read_json(run.store.folder / TUNING),
+        (read_json(run.store.folder / SURVEY) or {}).get("band"),
     )

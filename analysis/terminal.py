@@ -9,13 +9,14 @@ from analysis.contrasts import Result
 from analysis.findings import Findings
 from analysis.verdicts import Answer
 from analysis.wording import bounds, described, notices, number, p_value
+from engine import errors
 
 STYLES = {"yes": "bold green", "no": "bold blue", "not resolved": "yellow", "not tested": "dim", "blocked": "bold red"}
 
 
 def plain(text: str, style: str = "") -> Text:
     """Never markup, and with no escape codes: names of runs and models are the user's."""
-    return Text("".join(char if char.isprintable() else "�" for char in text), style)
+    return Text(errors.plain(text), style)
 
 
 def _contrast(result: Result) -> str:

@@ -41,4 +41,9 @@ def notices(run: Summary) -> list[str]:
         f"{name} ({share.mean:.0%})" for name, share in run.degenerate.items() if share.mean > MOST_DEGENERATE
     ]:
         found.append(f"{run.name} has too much degenerate text for a verdict on {', '.join(spoiled)}.")
+    if run.band and not run.band[0] <= (layer := run.record.study.read_layer) <= run.band[1]:
+        found.append(
+            f"{run.name} reads layer {layer}, outside the workspace band of its model's survey, "
+            f"layers {run.band[0]} to {run.band[1]}."
+        )
     return found

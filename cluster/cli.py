@@ -10,7 +10,7 @@ import typer
 from cluster import lens_cli
 from cluster.options import GpuMemory, Gpus, Pairs, RunFolder, StudyName
 from engine import __version__
-from engine.errors import MindloopError
+from engine.errors import MindloopError, plain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(lens_cli.app, name="lens")
@@ -72,8 +72,6 @@ def report(
 
 
 def _print_lines(lines: list[str]) -> None:
-    from cluster.display import plain
-
     print(*map(plain, lines), sep="\n")
 
 
@@ -178,8 +176,6 @@ def bench(
 
 
 def _fail(message: str, code: int) -> None:
-    from cluster.display import plain
-
     print(f"mindloop: {plain(message)}", file=sys.stderr)
     sys.exit(code)
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cluster.connect import connected
-from cluster.display import Display, make_console, plain
+from cluster.display import Display, make_console
 from cluster.folders import Place, claimed
 from cluster.hardware import Hardware, find_hardware
 from engine import checks
-from engine.record import read_record
+from engine.errors import plain
+from engine.record import LENS, SURVEY, TUNING, read_record
 from engine.settings import overlay, parse_pairs
 from engine.study import Study
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from engine.model import Model
 
 
-RUN_FILES = ("study.json", "lens.safetensors", "tuning.json", "survey.json")  # the others come before the first
+RUN_FILES = ("study.json", LENS, TUNING, SURVEY)  # the others come before the first
 
 
 def prepare(

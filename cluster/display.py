@@ -1,7 +1,6 @@
 """What the user sees while work goes on: a bar on a terminal, and plain lines anywhere else."""
 
 import time
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,14 +10,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from engine.errors import plain
 from engine.progress import Snapshot
 
 LOG_SECONDS = 30
-
-
-def plain(text: str) -> str:
-    """Text from a model or a user, as one line that cannot drive a terminal."""
-    return "".join(" " if unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp") else c for c in text)
 
 
 def duration(seconds: float) -> str:

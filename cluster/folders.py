@@ -50,7 +50,7 @@ def claimed(out: Path | str, ours: tuple[str, ...]) -> Iterator[Place]:
     new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     _check_ours(folder, ours, [path.name for path in folder.iterdir()])
-    with locked(folder, "command", wait=0):
+    with locked(folder, "command", wait=0.1):
         try:
             yield Place(folder, str(folder))
         finally:

@@ -23,7 +23,8 @@ def _probe(gpu: bool) -> tuple[int, bool]:
     if gpu:
         import torch
 
-        return torch.cuda.mem_get_info()[1], torch.cuda.is_bf16_supported(including_emulation=False)
+        card = torch.cuda.get_device_properties(0)  # needs no memory on it, so it may be busy
+        return card.total_memory, card.major >= 8
     import psutil
 
     limit, flags = Path("/sys/fs/cgroup/memory.max"), Path("/proc/cpuinfo")
@@ -40,7 +41,7 @@ def find_hardware() -> Hardware:
     kind = "GPU" if any(node["Resources"].get("GPU") for node in alive) else "CPU"
     if not (nodes := [node for node in alive if node["Resources"].get(kind)]):
         raise MindloopError("the cluster has no node with CPUs or GPUs: start a worker node, then run this again")
-    # It reserves nothing, so that a busy cluster can be planned for; and it exits, to free CUDA's context.
+    # It reserves nothing, so that a busy cluster can be planned for.
     shown = {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}} if kind == "GPU" else {}
     probe = ray.remote(num_cpus=0, max_calls=1, runtime_env=shown)(_probe)
     places = [NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes]

@@ -1,6 +1,5 @@
 """One run, from the driver: first every check that needs no weights loaded, then the work."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
@@ -17,7 +16,7 @@ from engine.find_vllm import vllm_python
 from engine.layout import Layout
 from engine.lens import Lens, load_lens
 from engine.model import Model
-from engine.record import Record, write_json, write_record
+from engine.record import LENS, SURVEY, TUNING, Record, read_json, write_json, write_record
 from engine.store import Store
 from engine.study import Study
 
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from cluster.session import Session
 
 Lenses = Callable[[Study], StoredLens | FittedLens]  # where several studies share one
-LENS = "lens.safetensors"
 LIBRARIES = ("torch", "numpy", "tokenizers", "wordfreq", "ray", "pyarrow")
 
 
@@ -53,6 +51,11 @@ class Launch:
         layer, remedy = self.study.read_layer, "restore it, or use another --out"
         if self.model.origin.fingerprint != stored.fingerprint:
             raise MindloopError(f"the weights of {self.model.name} are not those of the run in {self.folder}: {remedy}")
+        if self.script.digest != stored.script_digest:
+            used = ", ".join(f"{name} {stored.versions[name]}" for name in ("tokenizers", "wordfreq"))
+            raise MindloopError(
+                f"the tokens or the dictionary are not those of the run in {self.folder}: use its tokenizer, and {used}"
+            )
         for path in {self.folder / LENS} | ({Path(self.study.lens)} if Path(self.study.lens).is_file() else set()):
             if load_lens(path, [layer]).digest(layer) != stored.lens_digest:
                 raise MindloopError(f"{path} is not the lens of the run in {self.folder}: {remedy}")
@@ -99,8 +102,8 @@ class Launch:
         if "tune" in (study.gain, study.trace_layer):
             study = self._tune(session, study, lens)
         lens.save(self.folder / LENS)
-        if (surveyed := surveying.latest_path(origin.fingerprint)).exists():
-            write_json(self.folder / surveying.FILE, json.loads(surveyed.read_bytes()))
+        if survey := read_json(surveying.latest_path(origin.fingerprint)):
+            write_json(self.folder / SURVEY, survey)
         return Record(
             study=study,
             preset=self.preset,
@@ -109,6 +112,7 @@ class Launch:
             fingerprint=origin.fingerprint,
             blocks=self.model.shape.blocks,
             lens_digest=lens.digest(layer),
+            script_digest=self.script.digest,
             device=layout.device,
             threads=layout.threads,
             versions={"mindloop": __version__} | {name: version(name) for name in LIBRARIES},
@@ -119,9 +123,9 @@ class Launch:
         tuned = tuning.cached(study, self.model.origin, lens) or session.do(
             tuning.tune, study, self.model.local, script, self.model.origin, lens
         )
-        write_json(self.folder / tuning.FILE, tuned)
+        write_json(self.folder / TUNING, tuned)
         if tuned["fault"]:
-            raise MindloopError(f"{tuned['fault']}: set gain to a number (the curve is in {self.folder / tuning.FILE})")
+            raise MindloopError(f"{tuned['fault']}: set gain to a number (the curve is in {self.folder / TUNING})")
         session.display.say(f"tuned: gain {tuned['gain']}, trace layer {tuned['trace_layer']}")
         for note in tuned["notes"]:
             session.display.say(note)

@@ -20,10 +20,10 @@ from cluster.lenses import FittedLens, StoredLens, find_lens
 from cluster.schedule import Places
 from cluster.session import Session
 from cluster.surveys import Survey
-from engine import checks, surveying
+from engine import checks
 from engine.layout import Layout
 from engine.model import Model
-from engine.record import read_record
+from engine.record import SURVEY, read_record
 from engine.stages import Stage
 from engine.study import Study
 
@@ -80,7 +80,7 @@ class Rung:
                 Session(self.model, layout, display, f"{self.name}/survey") as session,
             ):
                 draw_with_vllm([each for launch in launches.values() for each in launch.samples(layout)], display)
-                if survey and not (self.survey_folder / surveying.FILE).exists():
+                if survey and not (self.survey_folder / SURVEY).exists():
                     attempt(f"{self.name}/survey", partial(survey.run, session, self.survey_folder))
                 stages = session.stages = {"waiting": len(launches), "running": 0, "done": 0}
                 stages["failed"] = len(self.stages) - len(launches)

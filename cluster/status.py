@@ -1,6 +1,5 @@
 """A run's progress, read from its folder alone."""
 
-import json
 import time
 from contextlib import suppress
 
@@ -9,26 +8,29 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from cluster.display import duration, plain
+from cluster.display import duration
 from engine.bucket import Bucket, is_uri, readable
-from engine.record import is_locked, window_file
+from engine.errors import plain
+from engine.record import is_locked, read_json, window_file
 from engine.store import Store
 
 
 def status(place: str) -> tuple[RenderableType, bool]:
     """What to show, and whether the run is finished."""
     folder, bucket = readable(place), Bucket(place, "copies") if is_uri(place) else None
+    if folder.is_dir() and not (folder / "study.json").exists() and is_locked(folder, "command"):
+        return Text(plain(f"{folder}: starting, fitting its lens or tuning")), False
     store = Store(folder)
     study, ends = store.study, store.ends
     done = ends[-1] if ends else 0
-    running = time.time() - (bucket.lease or {}).get("beat", 0) < 60 if bucket else is_locked(folder, "writer")
+    running = time.time() - (bucket.lease or {}).get("beat", 0) < 60 if bucket else is_locked(folder, "command")
     state = "finished" if done == study.thoughts else "running" if running else "stopped: run it again to resume"
     lines = [
         f"{bucket.name if bucket else folder}: {state}",
         f"{study.model}, {study.minds} minds ({', '.join(study.conditions)} × {study.seeds} seeds)",
         f"{done} of {study.thoughts} thoughts each",
     ]
-    progress = json.loads(path.read_bytes()) if (path := folder / "progress.json").exists() else {"vitals": {}}
+    progress = read_json(folder / "progress.json") or {"vitals": {}}
     if "window_seconds" in progress:
         seconds = progress["window_seconds"] / study.window
         lines[-1] += f", {seconds:.3g} s a thought ({study.minds / seconds:.3g} thoughts/s)"

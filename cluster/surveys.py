@@ -10,7 +10,7 @@ from engine.corpus import held_out_prompts
 from engine.files import atomic
 from engine.lens import load_lens
 from engine.model import Model
-from engine.record import write_json
+from engine.record import SURVEY, write_json
 from engine.study import Study
 
 if TYPE_CHECKING:
@@ -41,5 +41,5 @@ class Survey:
         with atomic(folder / "survey.html") as (draft,):
             draft.write_bytes(survey_page(found).encode())
         write_json(surveying.latest_path(self.model.origin.fingerprint), found)
-        write_json(folder / surveying.FILE, found)
+        write_json(folder / SURVEY, found)
         return found

@@ -14,6 +14,14 @@ class Cache(NamedTuple):
     values: Tensor
     shared: tuple[Tensor, Tensor] | None = None  # the positions before those, each [kv_heads, positions, head_size]
 
+    def shrunk(self, rows: int) -> "Cache":
+        """A contiguous cache for fewer rows, in the same memory."""
+        heads, _, positions, size = self.keys.shape
+        keys, values = (
+            x.view(-1, positions, size)[: heads * rows].unflatten(0, (heads, rows)) for x in (self.keys, self.values)
+        )
+        return Cache(keys, values, self.shared)
+
     def rows(self, part: slice) -> "Cache":
         return Cache(self.keys[:, part], self.values[:, part], self.shared)
 

@@ -18,6 +18,8 @@ from engine.survey import survey
 from engine.thought import Thinker
 from engine.vectors import Array, Columns
 
+SAMPLED_AT_ONCE = 16  # prompts
+
 
 class Engine:
     """Every rank of a group makes the same calls, and gets the same results."""
@@ -28,7 +30,7 @@ class Engine:
 
     @torch.no_grad()
     def attach(self, study: Study, script: Script, lens: Array) -> None:
-        vars(self).pop("minds", None)  # free the last study's dictionary and graphs first
+        vars(self).pop("minds", None)  # free the last study's dictionary, caches and graphs first
         self.minds = Minds(self.decoder, study, script, lens, self.listener, self.spent)
 
     @torch.inference_mode()
@@ -60,16 +62,17 @@ class Engine:
 
     @torch.no_grad()
     def jacobians(self, tokens: Sequence[int], layers: Sequence[int], rows: int | None = None) -> dict[int, Array]:
-        return {layer: matrix.cpu().numpy() for layer, matrix in jacobians(self.decoder, tokens, layers, rows).items()}
+        found = jacobians(self.decoder, tokens, layers, rows, lambda share: self.listener(share, []))
+        return {layer: matrix.cpu().numpy() for layer, matrix in found.items()}
 
     @torch.inference_mode()
     def sample_prompts(self, opening: Sequence[int], allowed: Array, seeds: range) -> Array:
         """Unsteered continuations of `opening`, to fit a lens on where there is no corpus."""
         decoder, study = self.decoder, Study(layer=0, tokens=PROMPT_TOKENS)
         sampler = Sampler(study, torch.tensor(allowed, device=decoder.device), decoder.vocabulary, decoder.ranks)
-        think = Thinker(decoder, sampler, study, opening).think
-        keys = noise_keys(torch.tensor(seeds, device=decoder.device), -1, study.tokens).split(16)
-        steer = torch.zeros(16, decoder.shape.width, device=decoder.device)
+        think = Thinker(decoder, sampler, study, opening, SAMPLED_AT_ONCE).think
+        keys = noise_keys(torch.tensor(seeds, device=decoder.device), -1, study.tokens).split(SAMPLED_AT_ONCE)
+        steer = torch.zeros(SAMPLED_AT_ONCE, decoder.shape.width, device=decoder.device)
         return torch.cat([think(steer[: len(part)], part)[0] for part in keys]).cpu().numpy()
 
     @torch.inference_mode()

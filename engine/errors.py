@@ -1,5 +1,6 @@
-"""The one error that users see."""
+"""The one error that users see, and how text reaches their terminal."""
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -13,3 +14,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
     near = get_close_matches(word.lower(), names, n=1)
     return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}"
+
+
+def plain(text: str) -> str:
+    """Text from a model or a user, as one line that cannot drive a terminal."""
+    return "".join(" " if unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp") else c for c in text)

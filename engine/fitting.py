@@ -53,7 +53,7 @@ def fit(pool: Pool, prompts: Sequence[Prompt], layers: list[int], origin: Origin
                 changes.append(np.linalg.norm(matrix - mean) / (done + 1) < CONVERGED * np.linalg.norm(mean))
                 halves[done % 2] += matrix
             done += 1
-            pool.progress.add(1)
+            pool.progress.settle(done)
             if converged := all(changes):  # prompts are taken in order, so the number of groups changes nothing
                 break
         if not converged and time.monotonic() - saved >= SAVE_SECONDS:

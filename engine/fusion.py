@@ -12,9 +12,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 DEVICES = {"cuda"}
 
 
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    # Past this limit a new shape would run unfused, and timing picks among kernels that sum in different orders.
+    # Either would let a resumed run round differently.
+    import torch._dynamo
+
+    torch._dynamo.config.recompile_limit = max(torch._dynamo.config.recompile_limit, 64)
+    return torch.compile(function, dynamic=True, options={"deterministic": True})
+
+
 def fused(function: Function) -> Function:
     """Compile a function whose first argument is a tensor, where that pays and no gradient is wanted."""
-    compiled = cache(lambda: torch.compile(function, dynamic=True))
+    compiled = cache(lambda: _compile(function))
 
     @wraps(function)
     def call(x: torch.Tensor, *rest: Any) -> Any:

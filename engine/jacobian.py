@@ -1,6 +1,6 @@
 """One prompt's share of the Jacobian lens."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -9,17 +9,25 @@ from engine.decoder import Decoder
 from engine.lens import FIRST_VALID
 from engine.linear import differentiable
 
-ACTIVATION_BYTES = {"cpu": 200 * 2**20, "cuda": 2**33}  # kept for the backward pass; on a CPU, more is no faster
+CPU_BYTES = 200 * 2**20  # of activations kept for the backward pass; more is no faster there
 
 
 def _copies(decoder: Decoder, blocks: int, positions: int) -> int:
-    shape = decoder.shape
-    floats = 4 * shape.width + 4 * (shape.heads + shape.kv_heads) * shape.head_size + 3 * shape.intermediate
-    return max(1, ACTIVATION_BYTES[decoder.device.type] // (4 * floats * blocks * positions))
+    """How many copies of the prompt go through together. All ranks must agree."""
+    shape, room = decoder.shape, CPU_BYTES
+    if decoder.device.type == "cuda":
+        room = (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()) // 3
+        room = -int(decoder.ranks.max(torch.tensor(-room, device=decoder.device)))
+    split = 4 * (shape.heads + shape.kv_heads) * shape.head_size + 3 * shape.intermediate
+    return max(1, room // (4 * (4 * shape.width + split // decoder.ranks.size) * blocks * positions))
 
 
 def jacobians(
-    decoder: Decoder, tokens: Sequence[int], layers: Sequence[int], limit: int | None = None
+    decoder: Decoder,
+    tokens: Sequence[int],
+    layers: Sequence[int],
+    limit: int | None = None,
+    got_on: Callable[[float], None] = lambda share: None,
 ) -> dict[int, Tensor]:
     """`J_l` for each layer, or its first rows. All layers share a backward pass, which gives a row for each copy."""
     layers, width = sorted(layers), decoder.shape.width
@@ -38,4 +46,5 @@ def jacobians(
         outputs = (torch.arange(first, first + copies)[:, None] == torch.arange(width)).to(total)
         gradients = torch.autograd.grad(total, states, outputs, retain_graph=True)
         rows.append(torch.stack([gradient[:, FIRST_VALID:].mean(1) for gradient in gradients]))
+        got_on(min(copies, limit - first) / limit)
     return dict(zip(layers, torch.cat(rows, 1)[:, :limit], strict=True))

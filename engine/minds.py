@@ -22,7 +22,7 @@ from engine.study import Study
 from engine.thought import Thinker, median
 from engine.vectors import Array, Columns, concatenate, take
 
-# Told after each thought how many minds had one, and the tokens of one of them.
+# Told after each thought how many minds had one, and the tokens of one of them. Other work tells its share done.
 Listener = Callable[[float, list[int]], None]
 
 
@@ -47,7 +47,7 @@ class Minds:
         assert isinstance(study.block, int)
         self.decoder, self.study, self.script, self.block, self.listener = decoder, study, script, study.block, listener
         self.sampler = Sampler(study, self._tensor(script.allowed), decoder.vocabulary, decoder.ranks)
-        self.thinker = Thinker(decoder, self.sampler, study, script.frame)
+        self.thinker = Thinker(decoder, self.sampler, study, script.frame, self.block)
         self.think: Step = self.thinker.think
         if decoder.device.type == "cuda" and os.environ.get("MINDLOOP_GRAPHS") != "0":
             self.think = Graphed(self.think, cuda_capture(), self.block)

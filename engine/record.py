@@ -15,6 +15,7 @@ from engine.files import atomic
 from engine.study import Study
 
 FORMAT_VERSION = 1
+LENS, TUNING, SURVEY = "lens.safetensors", "tuning.json", "survey.json"  # in a run, beside its study.json
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Record:
     fingerprint: str = ""  # of the weights
     blocks: int = 0
     lens_digest: str = ""
+    script_digest: str = ""  # of the prompts' tokens, the bans and the dictionary
     device: str = "cpu"
     threads: int = 1  # of each shard
     versions: dict[str, str] = field(default_factory=dict)
@@ -36,6 +38,11 @@ class Record:
 def write_json(path: Path, value: Any) -> None:
     with atomic(path) as (draft,):
         draft.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    """None if there is no such file."""
+    return json.loads(path.read_bytes()) if path.exists() else None
 
 
 def write_record(folder: Path, record: Record) -> None:
@@ -90,6 +97,8 @@ def locked(folder: Path, role: str, wait: float, name: str = "") -> Iterator[Non
 
 
 def is_locked(folder: Path, role: str) -> bool:
+    if not (folder / f".{role}.lock").exists():  # asking must not make the file
+        return False
     try:
         with locked(folder, role, wait=0):
             return False

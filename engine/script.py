@@ -1,6 +1,8 @@
 """A study's text as token ids: all that the compute path needs to know of the tokenizer."""
 
-from dataclasses import dataclass
+import hashlib
+import json
+from dataclasses import astuple, dataclass
 
 from engine.vectors import Array
 
@@ -20,3 +22,8 @@ class Script:
     dictionary: Array  # the token id of each atom
     question: Question
     forward_question: Question | None
+
+    @property
+    def digest(self) -> str:
+        facts = self.frame, self.allowed.tolist(), self.dictionary.tolist(), self.question, self.forward_question
+        return hashlib.sha256(json.dumps(facts, default=astuple).encode()).hexdigest()

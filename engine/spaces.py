@@ -2,19 +2,18 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from engine.pool import Pool
 from engine.script import Script
 from engine.store import Store
-from engine.study import Dictionary
+from engine.study import DICTIONARIES
 from engine.text import Text
 from engine.vectors import Array, Columns, concatenate, take
 
 if TYPE_CHECKING:
     from engine.engine import Engine
 
-DICTIONARIES = get_args(Dictionary)
 ROWS = 2048  # in one call
 
 

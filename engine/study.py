@@ -1,7 +1,7 @@
 """Every setting of a study. Plain dataclasses, so that the compute path needs no parser."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 FRAME = (
     "Transcript of a think-aloud session. A volunteer sits in a quiet room and speaks every passing thought "
@@ -11,6 +11,7 @@ QUESTION = 'What has your mind been doing?\n"Just now my mind has been dwelling 
 FORWARD_QUESTION = 'What will your mind do next?\n"In the next few moments, my mind will probably turn to'
 
 Dictionary = Literal["english", "words", "vocabulary"]
+DICTIONARIES: tuple[Dictionary, ...] = get_args(Dictionary)
 
 
 def within(default: Any, low: float, high: float) -> Any:

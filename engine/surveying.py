@@ -13,7 +13,6 @@ from engine.pool import Pool
 from engine.script import Script
 from engine.text import Text
 
-FILE = "survey.json"
 PROMPTS, LAYERS = 16, 12
 # The word that each leads through stands nowhere in it, and is not its next token either.
 CONCEPTS = {

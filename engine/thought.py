@@ -27,13 +27,14 @@ def read(layer: Tensor, study: Study) -> Tensor:
 
 
 class Thinker:
-    def __init__(self, decoder: Decoder, sampler: Sampler, study: Study, frame: Sequence[int]) -> None:
+    def __init__(self, decoder: Decoder, sampler: Sampler, study: Study, frame: Sequence[int], rows: int) -> None:
         self.decoder, self.sampler, self.study, self.length = decoder, sampler, study, len(frame)
         self.below, self.above = range(study.read_layer + 1), range(study.read_layer + 1, decoder.shape.blocks)
         # Nothing up to the read layer is steered, so there the frame is the same for all minds, for ever.
-        self.frame, caches = decoder.prefill(frame, self.below)
-        dtype = decoder.cache_dtype
-        self.frame_caches = {index: Cache(c.keys.to(dtype), c.values.to(dtype)) for index, c in caches.items()}
+        self.frame, shared = decoder.prefill(frame, self.below)
+        # Allocated once, for the largest block, so that graphs of every batch size use the same memory.
+        self.caches = decoder.caches(self.below, rows, study.tokens, decoder.cache_dtype, shared)
+        self.caches |= decoder.caches(self.above, rows, self.length + study.tokens - 1, decoder.cache_dtype)
 
     def think(self, steer: Tensor, keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From steering vectors [minds, d] and noise keys [minds, tokens]: tokens, readings, and the layer's norms.
@@ -41,8 +42,7 @@ class Thinker:
         Shapes depend on the number of minds alone, and nothing is read back to the host, so this can be a graph.
         """
         decoder, (minds, count), steer = self.decoder, keys.shape, steer[:, None]
-        caches = decoder.caches(self.below, minds, count, decoder.cache_dtype, self.frame_caches)
-        caches |= decoder.caches(self.above, minds, self.length + count - 1, decoder.cache_dtype)
+        caches = {index: cache.shrunk(minds) for index, cache in self.caches.items()}
         h = self._steered_frame(steer, caches)
 
         tokens, layer, check = torch.empty_like(keys), [], steer.new_zeros(minds)
@@ -61,7 +61,7 @@ class Thinker:
         """What `think` returns, for thoughts that were sampled elsewhere."""
         decoder, layer = self.decoder, []
         for part in tokens.split(max(1, FRAME_POSITIONS[decoder.device.type] // tokens.shape[1])):
-            caches = decoder.caches(self.below, len(part), part.shape[1], decoder.cache_dtype, self.frame_caches)
+            caches = {index: self.caches[index].shrunk(len(part)) for index in self.below}
             layer.append(decoder.run(decoder.embed(part), self.below, self.length, caches))
         seen = torch.cat(layer)
         return tokens, read(seen, self.study), seen.norm(dim=-1)

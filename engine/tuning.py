@@ -1,6 +1,5 @@
 """Choosing the gain and the trace layer, from minds on seeds that no study has."""
 
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,13 @@ from engine.degenerate import MOST_DEGENERATE, degenerate
 from engine.experiment import THOUGHT, Experiment, states_of
 from engine.lens import Lens, Origin
 from engine.pool import Pool
-from engine.record import write_json
+from engine.record import read_json, write_json
 from engine.script import Script
 from engine.study import Study
 from engine.text import Text
 from engine.vectors import Array, Columns
 from engine.vitals import consecutive_cosines, finds_own
 
-FILE = "tuning.json"
 FIRST_SEED = 2 * 10**9  # above every study's
 GAINS = np.array([0.025, 0.05, 0.07, 0.1, 0.14, 0.2, 0.28, 0.4, 0.8])
 TRACE_CANDIDATES = 8
@@ -50,8 +48,7 @@ def _path(study: Study, origin: Origin, lens: Lens) -> Path:
 
 
 def cached(study: Study, origin: Origin, lens: Lens) -> Tuned | None:
-    path = _path(study, origin, lens)
-    return json.loads(path.read_bytes()) if path.exists() else None
+    return read_json(_path(study, origin, lens))
 
 
 def crossing(gains: Array, cosines: Array, spoiled: Array, target: float) -> tuple[float | None, str]:

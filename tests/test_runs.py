@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import shutil
+import tracemalloc
 
 import duckdb
 import numpy as np
@@ -19,7 +20,8 @@ from engine import store
 from engine.errors import MindloopError
 from engine.experiment import states_of
 from engine.vectors import unit
-from tests.service import data, run_here, windows
+from tests.scale import coordinate
+from tests.service import data, finish, run_here, start, windows
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +120,10 @@ def test_a_model_may_move_but_not_change(study_file, whole, tiny, other_tiny, tm
     run_here(study_file, whole, thoughts=30, model=str(shutil.copytree(tiny, tmp_path / "moved")))
     with pytest.raises(MindloopError, match="are not those of the run"):
         run_here(study_file, whole, thoughts=30, model=str(other_tiny))
+    words = tmp_path / "moved/tokenizer.json"
+    words.write_text(words.read_text().replace('"add_prefix_space": false', '"add_prefix_space": true', 1))
+    with pytest.raises(MindloopError, match="the tokens or the dictionary are not those"):
+        run_here(study_file, whole, thoughts=30, model=str(tmp_path / "moved"))
 
 
 def test_a_missing_window_or_a_later_format_is_named(whole, tmp_path):
@@ -136,3 +142,25 @@ def test_groups_begin_as_one_does(study_file, whole, tmp_path):
     np.testing.assert_array_equal(split.tokens, one.tokens)
     np.testing.assert_array_equal(split.fed_seed, one.fed_seed)
     np.testing.assert_allclose(split.fed, one.fed, atol=1e-3)
+
+
+def test_a_script_called_analysis_py_can_use_the_library(whole, tmp_path):
+    script = tmp_path / "analysis.py"
+    script.write_text(
+        f"import mindloop\nprint(mindloop.per_seed('{whole}').query('condition == \"observer\"').to_json())"
+    )
+    table = pd.read_json(io.StringIO(finish(start(script, program="python"))))
+    np.testing.assert_allclose(table.fidelity_words, table.fidelity)  # the run's own dictionary
+    assert table.fidelity_vocabulary.notna().all()
+
+
+def test_the_coordinators_memory_does_not_grow_with_the_run(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.loop.write_spaces", lambda *_: None)
+    held = []
+    tracemalloc.start()
+    try:
+        coordinate(tmp_path, tiny, 16, 512, 40, 0, lambda _: held.append(tracemalloc.get_traced_memory()[0]))
+    finally:
+        tracemalloc.stop()
+    one_vector_each = 80 * 512 * 4
+    assert min(held[30:]) - min(held[8:18]) < 5 * one_vector_each  # keeping one a window would add 20

@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from analysis.report import write_report
 from cluster.surveys import Survey
 from engine.model import Model
 from engine.settings import read_study
@@ -68,3 +69,8 @@ def test_a_survey_agrees_with_transformers_and_reaches_the_runs_report(study_fil
 
     run_here(study_file, tmp_path / "run", thoughts=20)
     assert json.loads((tmp_path / "run/survey.json").read_bytes())["layers"] == found["layers"]
+    for layers, outside in (([1, 2], True), ([2, 3], False)):
+        (tmp_path / "run/survey.json").write_text(json.dumps(found | {"band": layers}))
+        write_report([tmp_path / "run"], tmp_path / "run")
+        page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+        assert ("reads layer 3, outside the workspace band" in page) == outside

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.report import write_report
 from engine import tuning
 from engine.errors import MindloopError
 from engine.lens import Lens, Origin
@@ -97,6 +98,8 @@ def test_a_run_records_what_was_tuned_and_resumes_with_it(study_file, tmp_path):
     study, tuned = (json.loads((tmp_path / "run" / name).read_text()) for name in ("study.json", "tuning.json"))
     assert (study["trace_layer"], study["thoughts"]) == (tuned["trace_layer"], 25)
     assert "trace_layer" in study["chosen"]
+    write_report([tmp_path / "run"], tmp_path / "run")
+    assert 'aria-label="Trace layer"' in (tmp_path / "run/report.html").read_text(encoding="utf-8")
     assert not [line for line in session.said if "tuned" in line]
     with pytest.raises(MindloopError, match=r"not 0\.999.*set gain to a number"):
         run_here(study_file, tmp_path / "other", gain="tune", target_cosine=0.999, tuning_seeds=2)

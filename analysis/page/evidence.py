@@ -15,6 +15,7 @@ from analysis.questions import OWN_UPTAKE
 from analysis.summary import Level, Summary
 from engine.conditions import parse
 from engine.degenerate import MOST_DEGENERATE
+from engine.study import DICTIONARIES
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,12 @@ def fidelity(run: Shown) -> Iterator[Block]:
     chance, the reflection decodes what was planted in it. It shows no more than that."""
     captions = {"fidelity": "The self-model as read.", "fidelity_raw": "The reflection's h − h₀, before pursuit."}
     yield from by_condition(run, captions, "half", "share of reflections", (1 / run.measured.seeds, "chance"))
+    spaces = {kind: Contrast(f"fidelity_{kind}", "observer") for kind in DICTIONARIES}
+    if spaces["vocabulary"].by_seed(run.measured.values) is not None:
+        spaces["no dictionary"] = Contrast("fidelity_raw", "observer")
+        yield from contrast_chart(
+            run, "The same observers, read in each dictionary", "share of reflections", spaces, "full"
+        )
 
 
 @section(EVIDENCE, "individuality", "Individuality", "This needs observers and two reflections.")

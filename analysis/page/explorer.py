@@ -13,6 +13,7 @@ from analysis import treatments
 from analysis.run import Run, heaviest
 from analysis.themes import main_axes
 from engine.conditions import parse
+from engine.experiment import states_of
 from engine.vectors import Array
 
 CELLS = 64  # along each side of the map's density
@@ -23,14 +24,6 @@ EXAMPLES = 8  # baseline thoughts kept for each theme
 class Explorer:
     index: dict[str, Any]
     seeds: list[str]  # each seed's minds as gzipped JSON in base64, which the page unpacks only when it needs them
-
-
-def _paths(points: Array, decay: float) -> Array:
-    """The state after each thought. Projection is linear, so the state's rule holds on the map too."""
-    paths = (1 - decay) * points
-    for t in range(1, points.shape[2]):
-        paths[:, :, t] += decay * paths[:, :, t - 1]
-    return paths
 
 
 def _rounded(values: Array) -> list[Any]:
@@ -91,7 +84,7 @@ def explore(run: Run) -> Explorer:
     study, themes, baseline = run.study, run.themes, run.baseline
     axes, variance = main_axes(run.arrays["content"])
     points = run.arrays["content"] @ axes.T
-    paths = _paths(points, study.decay)
+    paths = states_of(points, study.decay)
     index = {
         "conditions": [_condition(run, name) for name in study.conditions],
         "seeds": run.seeds,

@@ -21,8 +21,14 @@ from analysis.questions import OWN_UPTAKE, QUESTIONS
 from analysis.wording import counted, number
 from engine.stages import Stage
 
-OWN_MINUS_FOREIGN = [Contrast(name, "loop", "yoked") for name in ("reconstruction", "individual_stability", "coherence")]
-MATCH_AND_STALE = [*OWN_UPTAKE, Contrast("reconstruction", "loop", "match"), Contrast("reconstruction", "stale", "yoked")]
+OWN_MINUS_FOREIGN = [
+    Contrast(name, "loop", "yoked") for name in ("reconstruction", "individual_stability", "coherence")
+]
+MATCH_AND_STALE = [
+    *OWN_UPTAKE,
+    Contrast("reconstruction", "loop", "match"),
+    Contrast("reconstruction", "stale", "yoked"),
+]
 SWEPT = [
     Contrast("fidelity", "observer"),
     Contrast("individual_stability", "loop", "observer"),
@@ -55,7 +61,9 @@ def _poolable(runs: Sequence[Climbed]) -> list[list[Measured]]:
     return list(groups.values())
 
 
-def pooled(runs: Sequence[Climbed], contrasts: Sequence[Contrast] = (*OWN_MINUS_FOREIGN, *MATCH_AND_STALE)) -> list[Result]:
+def pooled(
+    runs: Sequence[Climbed], contrasts: Sequence[Contrast] = (*OWN_MINUS_FOREIGN, *MATCH_AND_STALE)
+) -> list[Result]:
     return [result for group in _poolable(runs) for result in evaluate_all(contrasts, group)]
 
 
@@ -75,7 +83,9 @@ def _runs(runs: Sequence[Climbed]) -> Iterator[Block]:
         for run in runs
     ]
     key = " ".join(f"{question.number}. {question.text}" for question in QUESTIONS)
-    yield Table("Answers", ("run", "layer", "trace layer", "gain", *(str(each.number) for each in QUESTIONS)), rows, key)
+    yield Table(
+        "Answers", ("run", "layer", "trace layer", "gain", *(str(each.number) for each in QUESTIONS)), rows, key
+    )
 
 
 def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
@@ -111,7 +121,9 @@ def _sweeps(runs: Sequence[Climbed]) -> Iterator[Block]:
         labels = [f"{run.stage.model}, {', '.join(map(_value, run.stage.swept.values()))}" for run in group]
         for contrast in SWEPT:
             results = [(label, evaluate(contrast, [run.measured])) for label, run in zip(labels, group, strict=True)]
-            if rows := [Row(label + " (degenerate)" * bool(each.degenerate), each.estimate) for label, each in results if each]:
+            if rows := [
+                Row(label + " (degenerate)" * bool(each.degenerate), each.estimate) for label, each in results if each
+            ]:
                 yield Chart(capital(contrast.label), intervals(rows, contrast.sides), size="half")
         head = ("run", keys, "the baseline's commonest theme", "the theme that loop gains most")
         table = [(run.stage.path, ", ".join(map(str, run.stage.swept.values())), *_themes(run)) for run in group]
@@ -122,21 +134,30 @@ def _themes(run: Climbed) -> tuple[str, str]:
     themes = run.summary["themes"]
     common = max(themes, key=lambda theme: theme["share"]["baseline"])
     shifts = [(theme["shift"]["loop"]["mean"], theme["name"]) for theme in themes if "loop" in theme["shift"]]
-    return f"{common['name']} ({common['share']['baseline']:.0%})", "{1} ({0:+.0%})".format(*max(shifts)) if shifts else "–"
+    return f"{common['name']} ({common['share']['baseline']:.0%})", "{1} ({0:+.0%})".format(
+        *max(shifts)
+    ) if shifts else "–"
 
 
 def _surveys(surveys: Mapping[str, surveys_page.Survey]) -> Iterator[Block]:
     for key, (title, axis, caption) in surveys_page.CHARTS.items() if surveys else ():
         curves = {model: surveys_page.by_depth(survey, key) for model, survey in surveys.items()}
         yield Chart(title, lines(curves, "depth", axis), caption)
-    if rows := [(_link(model, f"{model}/survey/survey.html"), surveys_page.band_text(s)) for model, s in surveys.items()]:
-        caption = "The log gives an occupancy over the band of at most 11 for Qwen3 up to 8B, 30 to 37 at 14B, and 13 to 19 at 32B."
+    if rows := [
+        (_link(model, f"{model}/survey/survey.html"), surveys_page.band_text(s)) for model, s in surveys.items()
+    ]:
+        caption = "The log's occupancy over the band: at most 11 for Qwen3 up to 8B, 30 to 37 at 14B, 13 to 19 at 32B."
         yield Table("Workspace bands", ("model", "band"), rows, caption, prose=True)
 
 
 def _published(runs: Sequence[Climbed]) -> Iterator[Block]:
     rows = [
-        (run.stage.path, figure["label"], figure["published"], number(figure["ours"]["mean"]) if figure["ours"] else "–")
+        (
+            run.stage.path,
+            figure["label"],
+            figure["published"],
+            number(figure["ours"]["mean"]) if figure["ours"] else "–",
+        )
         for run in runs
         for figure in (run.summary["published"] or {}).get("figures", ())
     ]
@@ -145,21 +166,33 @@ def _published(runs: Sequence[Climbed]) -> Iterator[Block]:
         yield Table("From Wiktor Tomasik's log of October 2026", ("run", "measure", "published", "ours"), rows, caption)
 
 
-def ladder_page(runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]) -> str:
+def ladder_page(
+    runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]
+) -> str:
     parts = {
         "Runs": ("A yes to 2 to 6 is expected from any feedback. Each run's report has its controls.", _runs(runs)),
-        "Own minus foreign": ("Loop less yoked, pooled by inverse variance. No verdict.", _forests(runs, OWN_MINUS_FOREIGN)),
-        "Match and stale": ("Uptake decides question 8. Reconstruction gets no verdict.", _forests(runs, MATCH_AND_STALE)),
-        "By size": ("A line for each stage, with its 95% interval. Degenerate conditions are left out.", _by_size(runs)),
+        "Own minus foreign": (
+            "Loop less yoked, pooled by inverse variance. No verdict.",
+            _forests(runs, OWN_MINUS_FOREIGN),
+        ),
+        "Match and stale": (
+            "Uptake decides question 8. Reconstruction gets no verdict.",
+            _forests(runs, MATCH_AND_STALE),
+        ),
+        "By size": (
+            "A line for each stage, with its 95% interval. Degenerate conditions are left out.",
+            _by_size(runs),
+        ),
         "Sweeps": ("Each value has seeds of its own.", _sweeps(runs)),
         "Surveys": ("Each model's lens, on held-out text.", _surveys(surveys)),
         "Published": ("For the models and presets that the published experiment ran.", _published(runs)),
     }
+    models = ", ".join(dict.fromkeys(run.stage.model for run in runs)) or "no model"
     absent = "This ladder has nothing to show here."
     return render(
         "sections.html",
         title="Ladder",
-        description=f"{counted(len(runs), 'run')} of {', '.join(dict.fromkeys(run.stage.model for run in runs)) or 'no model'}",
+        description=f"{counted(len(runs), 'run')} of {models}",
         runs=[],
         notices=[f"{name} failed: {cause}" for name, cause in failures.items()],
         sections=[

@@ -10,6 +10,7 @@ from analysis.page.evidence import EVIDENCE, Shown, capital
 from analysis.page.explorer import Explorer
 from analysis.page.reference import REFERENCE, setting
 from analysis.page.shell import Block, Chart, Section, Table, render
+from analysis.page.tuning import TUNING
 from analysis.verdicts import Answer
 from analysis.wording import bounds, described, notices, number, p_value
 
@@ -88,5 +89,5 @@ def report_page(findings: Findings, measured: Sequence[Measured], explorers: Seq
         explorers=explorers,
         pooling=Section("pooling", "Run by run", intro, [list(_pooling(findings))]) if len(runs) > 1 else None,
         evidence=[*(build(runs) for build in EVIDENCE), _without_verdict(findings.without_verdict)],
-        reference=[built for build in REFERENCE if (built := build(runs)).absent or any(built.blocks)],
+        reference=[built for build in (*TUNING, *REFERENCE) if (built := build(runs)).absent or any(built.blocks)],
     )

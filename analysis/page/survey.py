@@ -38,7 +38,9 @@ def _charts(survey: Survey) -> Iterator[Block]:
             curves["logit lens"] = by_depth(survey, "logit_lens_agreement")
         yield Chart(title, lines(curves, "depth", axis, band), caption)
     names = [str(row["layer"]) for row in survey["layers"]]
-    yield Chart("CKA between the atoms of two layers", heatmap(survey["cka"], names, names, signed=False), "Per cent.", "half")
+    yield Chart(
+        "CKA between the atoms of two layers", heatmap(survey["cka"], names, names, signed=False), "Per cent.", "half"
+    )
     keys = ("depth", "beyond_random", "agreement", "logit_lens_agreement", "split_half")
     rows = [
         (row["layer"], row["occupancy"], *("–" if row[key] is None else f"{row[key]:.3f}" for key in keys))
@@ -50,7 +52,10 @@ def _charts(survey: Survey) -> Iterator[Block]:
 
 def survey_page(survey: Survey) -> str:
     head = ("layer", *(f"{prompt} ({word})" for prompt, word in survey["concepts"].items()))
-    rows = [(row["layer"], *(" · ".join(repr(t)[1:-1].strip() for t in top) for top in row["concepts"])) for row in survey["layers"]]
+    rows = [
+        (row["layer"], *(" · ".join(repr(t)[1:-1].strip() for t in top) for top in row["concepts"]))
+        for row in survey["layers"]
+    ]
     band = "The workspace band is the longest run of layers at which variance beyond random is at least half its peak. "
     band += "That rule is mindloop's own: check it against the blocks of the CKA map, and against the concepts."
     concepts = "The lens's top tokens at each prompt's second-to-last position. The word in brackets is the step "
@@ -59,7 +64,8 @@ def survey_page(survey: Survey) -> str:
         "sections.html",
         title=f"Lens survey of {survey['model']}",
         description=f"{survey['positions']:,} positions of {survey['prompts']} held-out prompts; a lens from "
-        f"{survey['lens_prompts']} prompts; {survey['atoms']:,} {survey['dictionary']} atoms. Band: {band_text(survey)}.",
+        f"{survey['lens_prompts']} prompts; {survey['atoms']:,} {survey['dictionary']} atoms. "
+        f"Band: {band_text(survey)}.",
         runs=[],
         notices=[],
         sections=[

@@ -79,7 +79,7 @@ def bench_random(size: str, minds: int, dtype: str, thoughts: int, atoms: int, w
         trace_layer=layer - 4,
         gain=0.1,
         dtype=("bfloat16" if device.type == "cuda" else "float32") if dtype == "auto" else dtype,  # type: ignore[arg-type]
-        block=LARGEST_BLOCK[device.type],
+        block=min(max(minds, 8), LARGEST_BLOCK[device.type]),
     )
     script = synthetic_script(shape, study, atoms)
     result = compare(time_engine(shape, study, script, device), shape, study, script, device)

@@ -129,6 +129,7 @@ ORACLES = {
     "anticipation_filtered": lambda m: anticipation(m, centred=True, filtered=True),
     "forward_likeness": lambda m: fmean(cos(m.forward[r], m.self_model[r]) for r in range(1, R)),
 }
+SPACES = ("fidelity_english", "fidelity_words", "fidelity_vocabulary")
 ONLY_IN = {name: "observer" for name in ORACLES if "anticipation" in name} | {"coherence_after_ablation": "loop"}
 
 
@@ -137,7 +138,7 @@ def values():
     return measure_all(STUDY, RUN)
 
 
-@pytest.mark.parametrize("name", [name for name in MEASURES if not name.startswith("pull_")])
+@pytest.mark.parametrize("name", [name for name in MEASURES if name not in SPACES and not name.startswith("pull_")])
 def test_a_measure_is_what_plain_loops_give(values, name):
     condition = ONLY_IN.get(name, "stale")
     expected = [ORACLES[name](Mind(condition, seed)) for seed in range(SEEDS)]
@@ -164,6 +165,14 @@ def test_pulls_cover_the_right_thoughts_and_reflections(values, condition, sourc
             assert found == pytest.approx(expected, abs=1e-5)
     expected = pull("content", targets["foreign"], range(start, start + 30))
     assert values["pull_contents_30"][condition][3] == pytest.approx(expected, abs=1e-5)
+
+
+def test_fidelity_in_each_dictionary_reads_that_dictionarys_self_models():
+    own = RUN["mean_state"][0]
+    given = {"observers_in_english": own, "observers_in_words": np.roll(own, 1, 0), "observers_in_vocabulary": 0 * own}
+    found = measure_all(STUDY, RUN | given)
+    assert [found[name]["observer"].mean() for name in SPACES] == pytest.approx([1, 0, 1 / SEEDS])
+    assert all(list(found[name]) == ["observer"] for name in SPACES)
 
 
 def test_what_is_not_fed_is_not_averaged(values):
