@@ -38,7 +38,8 @@ def attend(q: Tensor, k: Tensor, v: Tensor, start: int, cache: Cache | None) -> 
         cache.keys[:, :, start - prefix : end] = k.permute(2, 0, 1, 3)
         cache.values[:, :, start - prefix : end] = v.permute(2, 0, 1, 3)
     if start == 0:
-        q, k, v = (x.to(v.dtype).transpose(1, 2) for x in (q, k, v))
+        dtype = torch.float32 if v.is_cpu else v.dtype  # a CPU's attention is slower in bf16
+        q, k, v = (x.to(dtype).transpose(1, 2) for x in (q, k, v))
         out = F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1, scale=1, enable_gqa=True)
         return out.transpose(1, 2).flatten(2)
 

@@ -9,7 +9,7 @@ from engine.decoder import Decoder
 from engine.lens import FIRST_VALID
 from engine.linear import differentiable
 
-CPU_BYTES = 200 * 2**20  # of activations kept for the backward pass; more is no faster there
+CPU_BYTES, CPU_COPIES = 2**30, 4  # of activations kept for the backward pass; and more copies are no faster there
 
 
 def _copies(decoder: Decoder, blocks: int, positions: int) -> int:
@@ -19,7 +19,8 @@ def _copies(decoder: Decoder, blocks: int, positions: int) -> int:
         room = (torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()) // 3
         room = -int(decoder.ranks.max(torch.tensor(-room, device=decoder.device)))
     split = 4 * (shape.heads + shape.kv_heads) * shape.head_size + 3 * shape.intermediate
-    return max(1, room // (4 * (4 * shape.width + split // decoder.ranks.size) * blocks * positions))
+    copies = max(1, room // (4 * (4 * shape.width + split // decoder.ranks.size) * blocks * positions))
+    return min(copies, CPU_COPIES) if decoder.device.type == "cpu" else copies
 
 
 def jacobians(

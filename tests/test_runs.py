@@ -33,7 +33,7 @@ def whole(study_file, tmp_path_factory):
 def test_other_tools_read_a_run(whole):
     thoughts = pq.read_table(whole / "thoughts")
     assert thoughts.schema.field("content").type == pa.list_(pa.field("element", pa.float32()), 48)
-    counted = duckdb.sql(
+    counted = duckdb.connect().execute(
         f"select count(*), count(distinct (condition, seed, thought)) from '{whole}/thoughts/*.parquet'"
     )
     assert counted.fetchall() == [(1200, 1200)]
