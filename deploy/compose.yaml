@@ -13,6 +13,7 @@ services:
     environment:
       RAY_AUTH_MODE: token
       RAY_AUTH_TOKEN_PATH: /run/secrets/ray_token
+      RAY_AUTH_SKIP_METRICS: "1" # so that Prometheus need not hold a token that can run code
       RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER: "0" # binds Ray's other ports to loopback
       HF_TOKEN_PATH: /run/secrets/hf_token
     secrets: [ray_token, hf_token]

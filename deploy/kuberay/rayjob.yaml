@@ -23,6 +23,7 @@ spec:
             - name: ray
               image: mindloop
               env:
+                - { name: RAY_AUTH_SKIP_METRICS, value: "1" } # so that Prometheus need not hold a token that can run code
                 - name: HF_TOKEN # only the driver contacts the hub
                   valueFrom:
                     secretKeyRef: { name: mindloop, key: hf-token, optional: true }
@@ -90,6 +91,8 @@ spec:
             containers:
               - name: ray
                 image: mindloop
+                env:
+                  - { name: RAY_AUTH_SKIP_METRICS, value: "1" }
                 resources:
                   limits: { cpu: "32", memory: 256Gi, nvidia.com/gpu: "8" }
                 volumeMounts:
