@@ -107,7 +107,7 @@ class Metrics(Progress):
         for port in PORTS:
             with suppress(OSError, UnicodeError):
                 server = start_http_server(port, host, self.registry)[0]
-                return self._target(ip_address(server.server_address[0]), server.server_port)
+                return self._target(ip_address(str(server.server_address[0])), server.server_port)
         self.note(f"metrics are off, as {host} cannot be listened on: check MINDLOOP_METRICS_HOST")
         return None
 
