@@ -30,7 +30,7 @@ cluster: export PATH := $(BIN):$(PATH)
 cluster: export RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER := 0
 cluster: install
 	ray get-auth-token --generate > /dev/null
-	RAY_AUTH_MODE=token RAY_worker_niceness=0 ray start --head --disable-usage-stats
+	RAY_AUTH_MODE=token RAY_AUTH_SKIP_METRICS=1 RAY_worker_niceness=0 ray start --head --disable-usage-stats
 
 # For tests and benchmarks on a machine with no GPU: a third party's CPU build of vLLM, in an environment of its own.
 # It asks for torch's companion packages, which it does not need here and which would replace the CPU build of torch.

@@ -10,7 +10,7 @@ import psutil
 import ray
 
 from actors.shipping import Shipment
-from engine.allocator import keep_freed_memory
+from engine.allocator import tune_allocator
 from engine.layout import Layout
 
 LOADING = 8  # times the patience, since a node may have to receive the weights
@@ -60,7 +60,7 @@ class Shard:
         from engine.weights import stored_weights
 
         checkpoint = shipment.receive()
-        keep_freed_memory()
+        tune_allocator()
         torch.set_num_threads(layout.threads)
         device, ranks = torch.device(layout.device), Ranks(rank, layout.shards)  # Ray shows a shard only its own GPU
         weights = stored_weights(checkpoint.weight_files())

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from engine.allocator import keep_freed_memory
+from engine.allocator import tune_allocator
 from engine.architecture import Architecture
 from engine.bench.result import Timing
 from engine.decoder import Decoder
@@ -30,7 +30,7 @@ def synthetic_script(shape: Architecture, study: Study, atoms: int) -> Script:
 
 
 def time_engine(shape: Architecture, study: Study, script: Script, device: torch.device) -> Timing:
-    keep_freed_memory()
+    tune_allocator()
     start = time.perf_counter()
     engine = Engine(Decoder(shape, random_weights(device), getattr(torch, study.dtype), device, Ranks()))
     engine.attach(replace(study, baseline_thoughts=8), script, np.eye(shape.width, dtype=np.float32))
