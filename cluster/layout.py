@@ -34,7 +34,7 @@ def _layout(study: Study, hardware: Hardware, shards: int) -> Layout:
 
 
 def choose_layout(study: Study, shape: Architecture, script: Script, hardware: Hardware) -> Layout:
-    """The fewest shards that leave room for a good block, since groups scale better than shards."""
+    """The fewest shards that leave room for a good block, since groups need no fast link between them."""
     counts = [study.shards] if study.shards != "auto" else [n for n in shape.shard_counts if n <= hardware.count]
     if hardware.device == "cuda" and counts[0] > hardware.count and not hardware.grows:
         raise MindloopError(f"shards = {study.shards} needs as many GPUs, and there are {hardware.count}: lower it")
