@@ -78,7 +78,7 @@ def fidelity(run: Shown) -> Iterator[Block]:
     chance, the reflection decodes what was planted in it. It shows no more than that."""
     captions = {"fidelity": "The self-model as read.", "fidelity_raw": "The reflection's h − h₀, before pursuit."}
     yield from by_condition(run, captions, "half", "share of reflections", (1 / run.measured.seeds, "chance"))
-    spaces = {kind: Contrast(f"fidelity_{kind}", "observer") for kind in DICTIONARIES}
+    spaces = {str(kind): Contrast(f"fidelity_{kind}", "observer") for kind in DICTIONARIES}
     if spaces["vocabulary"].by_seed(run.measured.values) is not None:
         spaces["no dictionary"] = Contrast("fidelity_raw", "observer")
         yield from contrast_chart(
