@@ -33,6 +33,7 @@ class Task:
     result: Future[Any] = field(default_factory=Future)
     made: float = field(default_factory=time.monotonic)
     failures: int = 0
+    wanted: bool = True
     group: int = 0  # that did it
     finished: float = 0
 
@@ -58,7 +59,11 @@ class Groups(Pool):
         tasks = [Task(partial(lambda item, engine: work(engine, item), item)) for item in items]
         for task in tasks:
             self.tasks.put(task)
-        results, now = [self._await(task) for task in tasks], time.monotonic()
+        try:
+            results, now = [self._await(task) for task in tasks], time.monotonic()
+        finally:
+            for task in tasks:  # after a failure, the rest must not run on the next study
+                task.wanted = False
         for number, finished in dict(sorted((task.group, task.finished) for task in tasks)).items():
             self.metrics.of("wait_seconds", number).inc(max(0, now - finished) * (len(tasks) > 1))
         return results
@@ -123,9 +128,11 @@ class Groups(Pool):
     def _serve(self, number: int, group: Group) -> None:
         started = time.monotonic()
         while True:
-            task = self.tasks.get()
+            task, attached = self.tasks.get(), self.attached
+            if not task.wanted:
+                continue
             try:
-                if (attached := self.attached) and group.attached is not attached:
+                if attached and group.attached is not attached:
                     group.attach(*attached)
                     group.attached = attached
                 result = task.work(group)
@@ -133,22 +140,25 @@ class Groups(Pool):
                 task.result.set_result(result)
                 del result  # or a window stays in memory until the next
             except GroupLost as lost:
-                self._retry(task, lost, counts=started > task.made)
+                shrunk = bool(OUT_OF_MEMORY.search(str(lost))) and self._shrink(attached)
+                # Only a failure on a group that is newer than the task counts: a lost node may take many idle ones.
+                task.failures += started > task.made and not shrunk
+                if task.failures < TRIES:
+                    self.tasks.put(task)
+                else:
+                    task.result.set_exception(_repeated(lost))
                 raise
             except Exception as error:
                 task.result.set_exception(error)
 
-    def _retry(self, task: Task, lost: GroupLost, counts: bool) -> None:
-        """Only a failure on a group that is newer than the task counts: a lost node may take many idle ones."""
-        if OUT_OF_MEMORY.search(str(lost)) and self.attached and (block := int(self.attached[0].block)) > 1:
-            self.attached = (replace(self.attached[0], block=block // 2), *self.attached[1:])
-            self.progress.note(f"out of memory: going on with blocks of {block // 2} minds")
-        else:
-            task.failures += counts
-        if task.failures < TRIES:
-            self.tasks.put(task)
-        else:
-            task.result.set_exception(_repeated(lost))
+    def _shrink(self, tried: tuple[Study, Script, Array] | None) -> bool:
+        """Halve the block that was too large: once, however many groups found it so."""
+        if not tried or (block := int(tried[0].block) // 2) == 0:
+            return False
+        if self.attached is tried:
+            self.attached = (replace(tried[0], block=block), *tried[1:])
+            self.progress.note(f"out of memory: going on with blocks of {block} minds")
+        return True
 
 
 def _tell(coordinator: Any, number: int, report: Report) -> None:

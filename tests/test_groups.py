@@ -1,5 +1,7 @@
 """The pool's rules for faults, with stand-in groups."""
 
+import threading
+
 import pytest
 
 from actors import groups
@@ -40,6 +42,19 @@ def test_blocks_shrink_until_they_fit(pool):
     pool.attach(Study(block=200), None, None)
     assert pool.one(work) == 3
     assert "out of memory: going on with blocks of 3 minds" in pool.progress.snapshot().notes
+
+
+def test_groups_that_run_out_of_memory_together_halve_the_block_once(pool):
+    both = threading.Barrier(2)
+
+    def work(engine, item):
+        if engine.block > 100:
+            both.wait(10)
+            raise GroupLost("OutOfMemoryError: CUDA out of memory")
+        return engine.block
+
+    pool.attach(Study(block=200), None, None)
+    assert pool.map(work, range(2)) == [100, 100]
 
 
 def test_a_fault_that_repeats_ends_with_its_cause(pool):
