@@ -14,7 +14,13 @@ from engine.record import SURVEY, read_json
 from engine.stages import Stage
 
 
-def _climbed(stage: Stage, parameters: int, path: Path) -> Climbed:
+def _label(stage: Stage, stages: Sequence[Stage]) -> str:
+    """Its name, less the settings that all stages share."""
+    study, *settings = stage.parts
+    return ", ".join([study, *(part for part in settings if not all(part in other.parts for other in stages))])
+
+
+def _climbed(stage: Stage, label: str, parameters: int, path: Path) -> Climbed:
     findings = json.loads(path.read_bytes())
     (run,) = findings["runs"]
     values = {
@@ -22,8 +28,8 @@ def _climbed(stage: Stage, parameters: int, path: Path) -> Climbed:
         for measure, levels in run["measures"].items()
     }
     spoiled = {condition: level["mean"] for condition, level in run["degenerate"].items()}
-    measured = Measured(stage.path, stage.study.conditions, stage.study.seeds, values, spoiled)
-    return Climbed(stage, parameters, measured, run, [answer["verdict"] for answer in findings["answers"]])
+    measured = Measured(f"{stage.model}, {label}", stage.study.conditions, stage.study.seeds, values, spoiled)
+    return Climbed(stage, label, parameters, measured, run, [answer["verdict"] for answer in findings["answers"]])
 
 
 def write_ladder_report(
@@ -32,7 +38,7 @@ def write_ladder_report(
     """Writes report.html, and the pooled figures as `summary`. `sizes` gives each model's number of parameters."""
     models = sorted(sizes, key=sizes.__getitem__)
     runs = [
-        _climbed(stage, sizes[model], path)
+        _climbed(stage, _label(stage, stages), sizes[model], path)
         for model in models
         for stage in stages
         if stage.model == model and stage.path not in failures and (path := out / stage.path / "findings.json").exists()

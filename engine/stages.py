@@ -21,7 +21,7 @@ SEED_SLOTS, SLOT = 10**6, 1000
 
 @dataclass(frozen=True)
 class Stage:
-    name: str  # unique within its model, and its folder's name
+    parts: tuple[str, ...]  # of its name: the study, then the settings that are its own
     study: Study
     preset: str | None
     series: str  # the [[stage]] that it comes from
@@ -30,6 +30,11 @@ class Stage:
     @property
     def model(self) -> str:
         return Path(self.study.model).name
+
+    @property
+    def name(self) -> str:
+        """Unique within its model, and its folder's name."""
+        return "_".join(self.parts)
 
     @property
     def path(self) -> str:
@@ -46,7 +51,7 @@ def _is_sweep(key: str, value: Any) -> bool:
     return isinstance(value, list) and (key != "conditions" or any(isinstance(item, list) for item in value))
 
 
-def _name(study: str, settings: Settings) -> str:
+def _name(study: str, settings: Settings) -> tuple[str, ...]:
     """Made of the values themselves, so that a stage keeps its folder when others are added or removed."""
     parts = [Path(study).stem.lower()]
     for key, value in sorted(settings.items()):
@@ -54,7 +59,7 @@ def _name(study: str, settings: Settings) -> str:
         parts.append(
             f"{key}-{text if re.fullmatch(r'[a-z0-9.]{1,16}', text) else f'{zlib.crc32(str(value).encode()):08x}'}"
         )
-    return "_".join(parts)
+    return tuple(parts)
 
 
 def _names(value: Any, key: str, base: Path) -> list[str]:
@@ -75,7 +80,7 @@ def _expand(own: Settings, common: Settings, changes: Settings, models: list[str
     if not 0 < math.prod(map(len, sweeps.values())) * len(models) <= MOST_STAGES:
         raise MindloopError(f"the sweep of {', '.join(sweeps)} must make 1 to {MOST_STAGES} stages: change its lists")
     named = {key: given[key] for key in given if key in own or _is_sweep(key, common.get(key)) or key in sweeps}
-    series = _name(study, {key: value for key, value in named.items() if key not in sweeps})
+    series = ", ".join(_name(study, {key: value for key, value in named.items() if key not in sweeps}))
     for model, values in product(models, product(*sweeps.values())):
         if only is None or model.lower() in only:
             swept, settings = dict(zip(sweeps, values, strict=True)), inherited

@@ -126,6 +126,8 @@ def lines(
             | {"line": {"color": colour, "dash": dash, "width": 2}, "yhoverformat": ".3f"}
             | {"marker": {"symbol": symbol, "size": 6, "maxdisplayed": 20, "line": {"color": colour, "width": 1.2}}}
         )
+        if len(curve.x) == 1:  # a band would have no width
+            means[-1]["error_y"] = {"array": [curve.high[0] - curve.mean[0]], "color": colour}
     layout = {
         "height": 320,
         "showlegend": True,

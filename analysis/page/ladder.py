@@ -44,6 +44,7 @@ class Climbed:
     """A finished stage."""
 
     stage: Stage
+    label: str
     parameters: int
     measured: Measured
     summary: dict[str, Any]  # as in findings.json
@@ -70,13 +71,13 @@ def pooled(
 def _forests(runs: Sequence[Climbed], contrasts: Sequence[Contrast]) -> Iterator[Block]:
     for result in pooled(runs, contrasts):
         chart = forest(result, capital(result.contrast.label) + " (degenerate in some runs)" * bool(result.degenerate))
-        yield Chart(chart.title, chart.figure, chart.caption, "half")
+        yield Chart(chart.title, chart.figure, chart.caption, "full")
 
 
 def _runs(runs: Sequence[Climbed]) -> Iterator[Block]:
     rows = [
         (
-            _link(run.stage.path, f"{run.stage.path}/report.html"),
+            _link(run.measured.name, f"{run.stage.path}/report.html"),
             *(run.summary["record"]["study"][key] for key in ("layer", "trace_layer", "gain")),
             *("" if verdict == "not tested" else verdict for verdict in run.verdicts),
         )
@@ -98,7 +99,7 @@ def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
         for run in runs:
             if (result := evaluate(Contrast(name, condition), [run.measured])) and not result.degenerate:
                 found = result.estimate
-                points[run.stage.name].append((float(f"{run.parameters / 1e9:.3g}"), found.mean, found.low, found.high))
+                points[run.label].append((float(f"{run.parameters / 1e9:.3g}"), found.mean, found.low, found.high))
         if points:
             curves = {stage: Curve(*map(list, zip(*each, strict=True))) for stage, each in points.items()}
             figure = lines(curves, "parameters, in billions", condition, log_x=True)
@@ -125,8 +126,8 @@ def _sweeps(runs: Sequence[Climbed]) -> Iterator[Block]:
                 Row(label + " (degenerate)" * bool(each.degenerate), each.estimate) for label, each in results if each
             ]:
                 yield Chart(capital(contrast.label), intervals(rows, contrast.sides), size="half")
-        head = ("run", keys, "the baseline's commonest theme", "the theme that loop gains most")
-        table = [(run.stage.path, ", ".join(map(str, run.stage.swept.values())), *_themes(run)) for run in group]
+        head = ("model", keys, "the baseline's commonest theme", "the theme that loop gains most")
+        table = [(run.stage.model, ", ".join(map(str, run.stage.swept.values())), *_themes(run)) for run in group]
         yield Table("Themes", head, table, prose=True)
 
 
@@ -170,7 +171,7 @@ def ladder_page(
     runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]
 ) -> str:
     parts = {
-        "Runs": ("A yes to 2 to 6 is expected from any feedback. Each run's report has its controls.", _runs(runs)),
+        "Runs": ("Any feedback can earn a yes to 2 to 7. Each run's report has the controls.", _runs(runs)),
         "Own minus foreign": (
             "Loop less yoked, pooled by inverse variance. No verdict.",
             _forests(runs, OWN_MINUS_FOREIGN),
