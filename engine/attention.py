@@ -48,7 +48,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, start: int, cache: Cache | None) -> 
     keys, values = cache.keys[:, :, :end].flatten(0, 1), cache.values[:, :, :end].flatten(0, 1)
     # The query heads of one kv head become rows of one product, so that keys and values are read once.
     q = q.to(keys.dtype).view(rows, queries, kv_heads, -1, size).permute(2, 0, 1, 3, 4)
-    q = q.reshape(kv_heads * rows, -1, size)
+    q = q.contiguous().view(kv_heads * rows, -1, size)
     scores = torch.bmm(q, keys.mT)
     if queries > 1:
         future = scores.new_full((queries, end), -torch.inf).triu(end - queries + 1)
