@@ -12,7 +12,7 @@ from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 from actors.population import Population
 from actors.shard import LOADING
 from actors.shipping import Shipment
-from engine.errors import MindloopError
+from engine.errors import MindloopError, first_line
 from engine.layout import Layout
 
 
@@ -68,4 +68,4 @@ def root_cause(error: BaseException) -> BaseException:
 
 def summary(error: BaseException) -> str:
     cause = root_cause(error)
-    return f"{type(cause).__name__}: " + str(cause).strip().partition("\n")[0]
+    return f"{type(cause).__name__}: {first_line(cause)}"

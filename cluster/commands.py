@@ -1,4 +1,4 @@
-"""Running a study, for the command line and for Python. Heavy imports wait until the cheap checks have passed."""
+"""What the commands do. Heavy imports wait until the cheap checks have passed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.cache import cache_folder
-from engine.errors import MindloopError
+from engine.errors import MindloopError, first_line
 
 
 @contextlib.contextmanager
@@ -68,7 +68,7 @@ def _join(address: str) -> None:
             socket.create_connection((head.hostname, head.port or 6379), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, ray.exceptions.AuthenticationError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise MindloopError(f"cannot join the cluster at RAY_ADDRESS = {address} ({cause}): {remedy}") from None
 
 

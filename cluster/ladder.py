@@ -18,7 +18,7 @@ from cluster.memory import GB
 from cluster.rung import Rung
 from cluster.schedule import Places, share, slots
 from engine.bucket import Bucket, is_uri
-from engine.errors import MindloopError
+from engine.errors import MindloopError, first_line
 from engine.layout import Layout
 from engine.record import write_json
 from engine.stages import Ladder, Stage
@@ -50,7 +50,7 @@ class Climb:
         except Exception as error:  # one rung's failure, of whatever kind, must not stop the others
             if not isinstance(error, MindloopError | OSError):
                 traceback.print_exception(error)
-            self.failures[name] = str(error).strip().partition("\n")[0] or type(error).__name__
+            self.failures[name] = first_line(error) or type(error).__name__
             self.display.say(f"{name} failed: {self.failures[name]}")
             return False
         return True

@@ -43,10 +43,10 @@ class Rung:
         self.survey, self.survey_folder = survey, out / self.name / "survey"
         self.lenses: dict[tuple[str, str, int], StoredLens | FittedLens] = {}
 
-    def layout(self, hardware: Hardware, groups: int = 1) -> Layout:
-        """For the stage that needs the most memory."""
+    def layout(self, hardware: Hardware) -> Layout:
+        """For the stage that needs the most memory. The ladder adds groups where it has places to spare."""
         study, script = max(zip(self.studies, self.scripts, strict=True), key=lambda pair: len(pair[1].dictionary))
-        study = replace(study, dtype=self.dtype, groups=groups if study.groups == "auto" else study.groups)
+        study = replace(study, dtype=self.dtype, groups=1 if study.groups == "auto" else study.groups)
         return choose_layout(study, self.model.shape, script, hardware)
 
     def seconds(self, layout: Layout) -> list[float]:

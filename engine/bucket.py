@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from engine.cache import cache_path
-from engine.errors import MindloopError
+from engine.errors import MindloopError, first_line
 
 SCHEMES = ("s3://", "gs://")
 
@@ -46,7 +46,7 @@ class Bucket:
         try:
             yield
         except (OSError, ValueError) as error:
-            cause = str(error).strip().partition("\n")[0]
+            cause = first_line(error)
             raise MindloopError(f"cannot use {self.name} ({cause}): check the bucket and your credentials") from None
 
     def _local(self) -> set[str]:

@@ -9,6 +9,10 @@ class MindloopError(Exception):
     """A fault that the user can mend. Its message is one line: the cause, then the remedy."""
 
 
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for a misspelt name."""
     names = list(known)

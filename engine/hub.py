@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.errors import MindloopError
+from engine.errors import MindloopError, first_line
 
 
 def download(repo: str, file: str, remedy: str, revision: str | None = None, kind: str = "model") -> Path:
@@ -19,5 +19,5 @@ def download(repo: str, file: str, remedy: str, revision: str | None = None, kin
     except errors.EntryNotFoundError:
         cause = "the repository has no such file"
     except (OSError, errors.HfHubHTTPError) as error:
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
     raise MindloopError(f"cannot fetch {file} of {repo} ({cause}): {remedy}")
