@@ -31,6 +31,12 @@ def make_atoms(decoder: Decoder, lens: Tensor, tokens: Tensor, real_tokens: int)
     return atoms
 
 
+def _highest(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Of each row, with its place. On a CPU, numpy finds it four times as fast as torch."""
+    index = torch.from_numpy(scores.numpy().argmax(1)) if scores.is_cpu else scores.argmax(1)
+    return scores.gather(1, index[:, None])[:, 0], index
+
+
 def _nnls(gram: Tensor, target: Tensor, usable: Tensor, free: Tensor, slack: Tensor) -> Tensor:
     """Batched non-negative least squares by block pivoting, starting from the guess that `free` are positive."""
     count = gram.shape[1]
@@ -64,7 +70,7 @@ class JSpace:
         slack = TOLERANCE * x.norm(dim=1, keepdim=True)
         vector, left = torch.zeros_like(x), x.new_zeros(rows, count)
         for k in range(count):
-            best, index = fast(x - vector, self.packed).scatter_(1, chosen[:, :k], -torch.inf).max(1)
+            best, index = _highest(fast(x - vector, self.packed).scatter_(1, chosen[:, :k], -torch.inf))
             atom, n = self.atoms[index], k + 1
             chosen[:, k], usable[:, k], picked[:, k], target[:, k] = index, best > slack[:, 0], atom, (atom * x).sum(1)
             gram[:, k, :n] = gram[:, :n, k] = torch.bmm(atom[:, None], picked[:, :n].mT)[:, 0]
