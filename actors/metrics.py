@@ -33,11 +33,13 @@ GAUGES = {
     "remaining_seconds": ("Time left in the current stage", "stage"),
     "last_progress_timestamp_seconds": ("When any work last got on",),
     "last_commit_timestamp_seconds": ("When the last window was committed",),
-    "committed_thoughts": ("Thoughts of each mind that are stored",),
+    "committed_thoughts": ("Thoughts or steps of each mind that are stored",),
     "ladder_stages": ("This model's stages of a ladder", "state"),
     "fidelity_ratio": ("Share of minds whose last self-model is nearest their own states", "condition"),
     "consecutive_cosine": ("Cosine of consecutive contents in the last window", "condition"),
     "capped_ratio": ("Share of the last window's injections that were shortened to the cap", "condition"),
+    "error_norm": ("Length of the process model's error in the wordless loop's last window", "condition"),
+    "away_ratio": ("Share of that window's states that are away from where their mind settled", "condition"),
     "degenerate_ratio": ("Share of the last window's thoughts that are degenerate", "condition"),
 }
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from analysis.measures import MEASURES, Values
 from analysis.statistics import Estimate, Heterogeneity, estimate, pool
-from engine.conditions import parse
+from analysis.wordless import measures as wordless
+from engine.conditions import spelt
 from engine.degenerate import MOST_DEGENERATE
 from engine.vectors import Array
 
@@ -19,6 +20,11 @@ class Measured:
     seeds: int
     values: Values
     degenerate: dict[str, float]  # by condition: the share of its thoughts
+    fault: str = ""  # why none of its contrasts may get a verdict
+
+
+def title_of(measure: str) -> str:
+    return (MEASURES.get(measure) or wordless.MEASURES[measure]).title
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,13 @@ class Contrast:
 
     @property
     def label(self) -> str:
-        return f"{MEASURES[self.measure].title}: {self.sides}"
+        return f"{title_of(self.measure)}: {self.sides}"
 
     @property
     def needs(self) -> list[str]:
         """Its conditions, and the twins of those with an intervention."""
         named = [self.condition, self.minus or self.condition]
-        return list(dict.fromkeys([*named, *(parse(condition)[0] for condition in named)]))
+        return list(dict.fromkeys([*named, *(spelt(condition)[0] for condition in named)]))
 
     def by_seed(self, values: Values) -> Array | None:
         known = values.get(self.measure, {})
@@ -77,7 +83,7 @@ def evaluate(contrast: Contrast, runs: Sequence[Measured]) -> Result | None:
         for condition in contrast.needs
         if any(run.degenerate.get(condition, 0) > MOST_DEGENERATE for run in runs if run.name in each)
     ]
-    return Result(MEASURES[contrast.measure].title, contrast, overall, each, heterogeneity, degenerate)
+    return Result(title_of(contrast.measure), contrast, overall, each, heterogeneity, degenerate)
 
 
 def evaluate_all(contrasts: Iterable[Contrast], runs: Sequence[Measured]) -> list[Result]:

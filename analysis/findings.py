@@ -1,4 +1,4 @@
-"""From run folders to findings: the nine answers, and every measure behind them."""
+"""From run folders to findings: the answers, and every measure behind them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,14 @@ from typing import Any
 import msgspec
 
 from analysis.contrasts import Measured, Result, evaluate_all
-from analysis.pooling import Runs, differences, open_runs
+from analysis.pooling import Runs, differences, open_runs, read_runs
 from analysis.questions import QUESTIONS, WITHOUT_VERDICT
 from analysis.run import Run
 from analysis.summary import Summary, summarise
-from analysis.verdicts import Answer, answer
+from analysis.verdicts import Answer, Question, answer
+from analysis.wordless import questions as wordless_questions
+from analysis.wordless import run as wordless
+from engine.study import Study
 
 FORMAT_VERSION = 1
 
@@ -32,15 +35,19 @@ class Findings:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
 
 
-def reduce(run: Run) -> tuple[Summary, Measured]:
-    return summarise(run), run.measured
+def reduce(run: Run | wordless.WordlessRun) -> tuple[Summary, Measured]:
+    return summarise(run) if isinstance(run, Run) else wordless.summarise(run), run.measured
+
+
+def questions_of(study: Study) -> tuple[Question, ...]:
+    return wordless_questions.QUESTIONS if study.wordless else QUESTIONS
 
 
 def combine(reduced: Sequence[tuple[Summary, Measured]]) -> Findings:
     summaries, measured = [summary for summary, _ in reduced], [run for _, run in reduced]
     return Findings(
         FORMAT_VERSION,
-        answer(QUESTIONS, measured),
+        answer(questions_of(summaries[0].record.study), measured),
         evaluate_all(WITHOUT_VERDICT, measured),
         differences(summary.record.study for summary in summaries),
         summaries,
@@ -49,4 +56,4 @@ def combine(reduced: Sequence[tuple[Summary, Measured]]) -> Findings:
 
 def findings(runs: Runs) -> Findings:
     """The findings of one run, or of several pooled. Writes nothing."""
-    return combine([reduce(Run(*named)) for named in open_runs(runs).items()])
+    return combine(list(map(reduce, read_runs(open_runs(runs)))))

@@ -28,7 +28,9 @@ def _climbed(stage: Stage, label: str, parameters: int, path: Path) -> Climbed:
         for measure, levels in run["measures"].items()
     }
     spoiled = {condition: level["mean"] for condition, level in run["degenerate"].items()}
-    measured = Measured(f"{stage.model}, {label}", stage.study.conditions, stage.study.seeds, values, spoiled)
+    measured = Measured(
+        f"{stage.model}, {label}", stage.study.conditions, stage.study.seeds, values, spoiled, run.get("fault", "")
+    )
     return Climbed(stage, label, parameters, measured, run, [answer["verdict"] for answer in findings["answers"]])
 
 

@@ -1,12 +1,13 @@
 """Which runs may be reported together, and what each is called."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from analysis.run import Run
+from analysis.wordless.run import WordlessRun
 from engine.bucket import readable
 from engine.errors import MindloopError
 from engine.store import Store
@@ -15,11 +16,19 @@ from engine.study import Study
 Runs = str | Path | Iterable[str | Path]
 
 # These change what a measure means. Other settings, the model among them, change only what is measured.
-MUST_AGREE = ("individuated", "self_model", "window")
+MUST_AGREE = (
+    *("experiment", "individuated", "self_model", "window"),
+    *("strength", "feed_steps", "release_steps", "attractor_cosine", "visit_steps"),
+)
 
 
 def _check_pair(a: Store, b: Store) -> None:
     both = f"{a.folder} and {b.folder}"
+    for key in MUST_AGREE:
+        if (first := getattr(a.study, key)) != (second := getattr(b.study, key)):
+            raise MindloopError(
+                f"{both} differ in {key} ({first} and {second}), so their measures do not pool: report them apart"
+            )
     if a.folder.samefile(b.folder) or a.record == b.record:
         raise MindloopError(f"{both} are the same run, which would count twice: give it once")
     seeds = [range(store.study.first_seed, store.study.first_seed + store.study.seeds) for store in (a, b)]
@@ -28,11 +37,6 @@ def _check_pair(a: Store, b: Store) -> None:
             f"{both} share seed {shared}, so they are not independent: report them apart, "
             f"or run one again with --set first_seed={max(each.stop for each in seeds)}"
         )
-    for key in MUST_AGREE:
-        if (first := getattr(a.study, key)) != (second := getattr(b.study, key)):
-            raise MindloopError(
-                f"{both} differ in {key} ({first} and {second}), so their measures do not pool: report them apart"
-            )
 
 
 def _names(folders: list[Path]) -> list[str]:
@@ -57,8 +61,13 @@ def open_runs(runs: Runs) -> dict[str, Store]:
     return dict(zip(_names([store.folder for store in stores]), stores, strict=True))
 
 
+def read_runs(stores: dict[str, Store]) -> Iterator[Run | WordlessRun]:
+    """One at a time, so that each can be freed before the next is read."""
+    return ((WordlessRun if store.study.wordless else Run)(name, store) for name, store in stores.items())
+
+
 def differences(studies: Iterable[Study]) -> dict[str, list[Any]]:
     """The settings in which pooled runs differ, with each run's value."""
-    settings = [asdict(study) for study in studies]
+    settings = [study.settings for study in studies]
     columns = {key: [each[key] for each in settings] for key in settings[0]}
-    return {key: values for key, values in columns.items() if len(set(values)) > 1}
+    return {key: values for key, values in columns.items() if values.count(values[0]) < len(values)}

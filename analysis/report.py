@@ -7,20 +7,21 @@ import pandas as pd
 from analysis import table
 from analysis.contrasts import Measured
 from analysis.findings import Findings, combine, reduce
-from analysis.page.explorer import Explorer, explore
+from analysis.page.explorer import Explorer, explore, explore_wordless
 from analysis.page.report import report_page
-from analysis.pooling import Runs, open_runs
+from analysis.pooling import Runs, open_runs, read_runs
 from analysis.run import Run
 from analysis.summary import Summary
+from analysis.wordless.run import WordlessRun
 from engine.errors import MindloopError
 from engine.files import atomic
 
 FILES = ("seeds.parquet", "seeds.csv", "findings.json", "report.html")
 
 
-def _digest(run: Run) -> tuple[tuple[Summary, Measured], pd.DataFrame, Explorer]:
+def _digest(run: Run | WordlessRun) -> tuple[tuple[Summary, Measured], pd.DataFrame, Explorer]:
     """All that is kept of a run, so that its vectors are freed before the next one's are read."""
-    return reduce(run), table.rows(run), explore(run)
+    return reduce(run), table.rows(run), explore(run) if isinstance(run, Run) else explore_wordless(run)
 
 
 def write_report(runs: Runs, out: Path | str) -> Findings:
@@ -28,7 +29,7 @@ def write_report(runs: Runs, out: Path | str) -> Findings:
     stores, out = open_runs(runs), Path(out)
     if (out / "study.json").exists() and not all(out.samefile(store.folder) for store in stores.values()):
         raise MindloopError(f"{out} is a run whose own report this would replace: choose another --out")
-    reduced, tables, explorers = zip(*(_digest(Run(*named)) for named in stores.items()), strict=True)
+    reduced, tables, explorers = zip(*map(_digest, read_runs(stores)), strict=True)
     findings, seeds = combine(reduced), pd.concat(tables, ignore_index=True)
     page = report_page(findings, [measured for _, measured in reduced], explorers)
     with atomic(*(out / name for name in FILES)) as (parquet, csv, json, html):

@@ -1,5 +1,7 @@
 """A run in memory. Each part is read or computed once, when it is first needed."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,13 +22,40 @@ PROVENANCE = ("fed_condition", "fed_seed", "fed_thought")
 
 
 @dataclass
-class Run:
+class Stored(ABC):
+    """A run of either experiment."""
+
     name: str
     store: Store
 
     @property
     def study(self) -> Study:
         return self.store.study
+
+    @property
+    def seeds(self) -> Array:
+        return np.arange(self.study.seeds) + self.study.first_seed
+
+    @property
+    @abstractmethod
+    def done(self) -> int:
+        """The thoughts or steps of each mind that were committed when the run was read."""
+
+    @property
+    @abstractmethod
+    def measured(self) -> Measured: ...
+
+    def by_mind(self, measures: Iterable[str]) -> Columns:
+        """NaN where a measure does not apply."""
+        values, undefined = self.measured.values, np.full(self.study.seeds, np.nan)
+        return {
+            name: np.concatenate([values.get(name, {}).get(each, undefined) for each in self.study.conditions])
+            for name in measures
+        }
+
+
+class Run(Stored):
+    """Of the loop of thoughts."""
 
     @cached_property
     def arrays(self) -> Columns:
@@ -44,10 +73,6 @@ class Run:
     @property
     def done(self) -> int:
         return self.arrays["content"].shape[2]
-
-    @property
-    def seeds(self) -> Array:
-        return np.arange(self.study.seeds) + self.study.first_seed
 
     @cached_property
     def baseline(self) -> Columns:

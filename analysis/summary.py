@@ -1,13 +1,13 @@
 """One run, reduced to what findings.json keeps of it. It holds no vectors, so many runs fit in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from analysis.curves import Curve, trace_all
 from analysis.published import Comparison, compare
-from analysis.run import Run
+from analysis.run import Run, Stored
 from analysis.statistics import interval
 from engine.record import SURVEY, TUNING, Record, read_json
 from engine.vectors import Array
@@ -34,18 +34,32 @@ class Theme:
 
 
 @dataclass(frozen=True)
+class Attractor:
+    words: list[str]
+    basin: float  # the share of the catalogue's starts that it holds
+    tightness: float  # their mean cosine with its centre
+    nearest: float | None  # its centre's cosine with the nearest other
+    seeds: list[int]  # of the run, that settled in it
+
+
+@dataclass(frozen=True)
 class Summary:
     name: str
     record: Record
-    thoughts_done: int
+    thoughts_done: int  # or steps
     finished: bool
     measures: dict[str, dict[str, Level]]  # by measure, then by condition
-    degenerate: dict[str, Level]
     curves: dict[str, dict[str, Curve]]
-    themes: list[Theme]
-    published: Comparison | None
     tuning: dict[str, Any] | None  # as in the run's tuning.json
     band: list[int] | None  # the first and last layer of the workspace band, if a survey found one
+
+    # The loop of thoughts has these,
+    degenerate: dict[str, Level] = field(default_factory=dict)
+    themes: list[Theme] = field(default_factory=list)
+    published: Comparison | None = None
+    # and the wordless loop these.
+    attractors: list[Attractor] = field(default_factory=list)
+    fault: str = ""  # why they allow no verdict
 
 
 def _level(by_seed: Array) -> Level:
@@ -72,21 +86,27 @@ def _theme(run: Run, index: int) -> Theme:
     )
 
 
-def summarise(run: Run) -> Summary:
-    study = run.study
+def outline(run: Stored, **particular: Any) -> Summary:
     return Summary(
         run.name,
         run.store.record,
         run.done,
-        run.done + study.window > study.thoughts,
+        run.done == run.study.rounds,
         {
             name: {condition: _level(by_seed) for condition, by_seed in by_condition.items()}
             for name, by_condition in run.measured.values.items()
         },
-        dict(zip(study.conditions, map(_level, run.degenerate.mean(axis=2)), strict=True)),
-        trace_all(study, run.arrays),
-        [_theme(run, index) for index in range(len(run.themes.centres))],
-        compare(run.store.record, run.measured),
-        read_json(run.store.folder / TUNING),
-        (read_json(run.store.folder / SURVEY) or {}).get("band"),
+        tuning=read_json(run.store.folder / TUNING),
+        band=(read_json(run.store.folder / SURVEY) or {}).get("band"),
+        **particular,
+    )
+
+
+def summarise(run: Run) -> Summary:
+    return outline(
+        run,
+        degenerate=dict(zip(run.study.conditions, map(_level, run.degenerate.mean(axis=2)), strict=True)),
+        curves=trace_all(run.study, run.arrays),
+        themes=[_theme(run, index) for index in range(len(run.themes.centres))],
+        published=compare(run.store.record, run.measured),
     )

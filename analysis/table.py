@@ -3,41 +3,47 @@
 import csv
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.measures import MEASURES
-from analysis.pooling import Runs, open_runs
+from analysis.pooling import Runs, open_runs, read_runs
 from analysis.run import Run, heaviest
+from analysis.wordless import run as wordless
+from analysis.wordless.run import WordlessRun
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
-def rows(run: Run) -> pd.DataFrame:
+def _columns(run: Run) -> dict[str, Any]:
     study, arrays = run.study, run.arrays
-    shares, undefined = run.theme_shares.reshape(study.minds, -1), np.full(study.seeds, np.nan)
-    columns = {
-        "run": run.name,
-        "condition": np.repeat(study.conditions, study.seeds),
-        "seed": np.tile(run.seeds, len(study.conditions)),
+    shares = run.theme_shares.reshape(study.minds, -1)
+    return {
         "thoughts": run.done,
         "degenerate": run.degenerate.mean(axis=2).ravel(),
-        **{
-            name: np.concatenate([run.measured.values.get(name, {}).get(each, undefined) for each in study.conditions])
-            for name in MEASURES
-        },
+        **run.by_mind(MEASURES),
         "commonest_theme": [run.themes.names[theme] for theme in shares.argmax(axis=1)],
         "last_words": [" ".join(heaviest(w)) for w in arrays["self_model_words"][:, :, -1].reshape(study.minds, -1)],
         "last_thought": arrays["text"][:, :, -1].ravel(),
         **{f"theme_{number}": share for number, share in enumerate(shares.T, 1)},
     }
-    return pd.DataFrame(columns)
+
+
+def rows(run: Run | WordlessRun) -> pd.DataFrame:
+    conditions = run.study.conditions
+    keys = {
+        "run": run.name,
+        "condition": np.repeat(conditions, run.study.seeds),
+        "seed": np.tile(run.seeds, len(conditions)),
+    }
+    return pd.DataFrame(keys | (_columns(run) if isinstance(run, Run) else wordless.columns(run)))
 
 
 def per_seed(runs: Runs) -> pd.DataFrame:
     """Every measure of every mind. NaN where a measure does not apply."""
-    return pd.concat([rows(Run(*named)) for named in open_runs(runs).items()], ignore_index=True)
+    return pd.concat(map(rows, read_runs(open_runs(runs))), ignore_index=True)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -8,7 +8,7 @@ from rich.text import Text
 from analysis.contrasts import Result
 from analysis.findings import Findings
 from analysis.verdicts import Answer
-from analysis.wording import bounds, described, notices, number, p_value
+from analysis.wording import bounds, catalogued, described, notices, number, p_value
 from engine import errors
 
 STYLES = {"yes": "bold green", "no": "bold blue", "not resolved": "yellow", "not tested": "dim", "blocked": "bold red"}
@@ -43,6 +43,8 @@ def _evidence(answer: Answer) -> Text:
 def show(findings: Findings, console: Console) -> None:
     for run in findings.runs:
         console.print(plain(f"{run.name}: {described(run)}"))
+        if run.record.study.wordless:
+            console.print(plain(catalogued(run)))
         for notice in notices(run):
             console.print(plain(notice, "yellow"))
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

@@ -21,6 +21,7 @@ class Question:
     needs_all: bool = False
     any_feedback: bool = False  # a yes is expected from any feedback
     caution: str = ""  # said with a yes
+    seeds_for_no: int = 0  # the fewest that can rule the margin out
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ def _why_not_tested(question: Question, runs: Sequence[Measured]) -> str:
     if names := _to_add([question.contrasts] if question.needs_all else [[each] for each in question.contrasts], runs):
         return f"Add {names} to the conditions."
     if all(run.seeds == 1 for run in runs):
-        return "It needs more seeds than one, or more thoughts: raise both."
-    return "The run ends before this can be measured: resume it, or give it more thoughts."
+        return "It needs more seeds than one, or a longer run: raise both."
+    return "The run ends before this can be measured: resume it, or make it longer."
 
 
 def _why_not_resolved(question: Question, results: list[Result], seeds: int | None) -> str:
@@ -95,15 +96,20 @@ def _answer(
     seeds = None
     if not _testable(question, results):
         verdict, note = "not tested", _why_not_tested(question, runs)
+    elif faulty := next((run for run in runs if run.fault), None):
+        verdict, note = "blocked", f"There is nothing to escape from in {faulty.name}, as {faulty.fault}."
     elif p is None:
         spoiled = listed(dict.fromkeys(condition for result in results for condition in result.degenerate))
         verdict, note = "blocked", f"Over a fifth of the thoughts of {spoiled} are degenerate: lower the gain."
     elif p[1] <= ALPHA:
         verdict, note = "yes", _why_yes(question, results, runs)
-    elif all(result.estimate.upper_bound < question.margin for result in results):
+    elif all(
+        each.estimate.upper_bound < question.margin and each.estimate.seeds >= question.seeds_for_no for each in results
+    ):
         verdict, note = "no", f"An effect of {question.margin} or more is ruled out."
     else:
         seeds = seeds_to_resolve([result.estimate for result in results], question.margin, tests)
+        seeds = seeds and max(seeds, question.seeds_for_no)
         verdict, note = "not resolved", _why_not_resolved(question, results, seeds)
     return Answer(
         question.number,
@@ -132,7 +138,9 @@ def answer(questions: Sequence[Question], runs: Sequence[Measured]) -> list[Answ
     tested = {
         question: max(result.estimate.p for result in found)
         for question, found in results.items()
-        if _testable(question, found) and not any(result.degenerate for result in found)
+        if _testable(question, found)
+        and not any(result.degenerate for result in found)
+        and not any(run.fault for run in runs)
     }
     corrected = holm(list(tested.values())) if tested else []
     p_values = dict(zip(tested, zip(tested.values(), corrected, strict=True), strict=True))

@@ -12,11 +12,11 @@ from engine.cache import cache_path
 from engine.errors import MindloopError
 from engine.find_vllm import VLLM_SETTINGS, vllm_python
 from engine.layout import Layout
-from engine.loop import baseline_seeds
 from engine.model import Model
 from engine.record import write_json
 from engine.script import Script
 from engine.study import Study
+from engine.thinking import baseline_seeds
 from engine.vectors import Array
 
 

@@ -62,7 +62,10 @@ def bench_service(study: Study, with_peers: bool) -> Result:
         # Pursuit costs the same with any lens. And the baseline is the warm-up, at the same batch size.
         lens, folder = Path(scratch, "lens"), Path(scratch, "run")
         Lens({layer: np.eye(model.shape.width, dtype=np.float32)}, 0, model.origin).save(lens)
-        study = replace(study, lens=str(lens), trace_layer=max(0, layer - 4), baseline_thoughts=max(8, study.seeds))
+        below = max(0, layer - 4)
+        study = replace(
+            study, lens=str(lens), trace_layer=below, entry_layer=below, baseline_thoughts=max(8, study.seeds)
+        )
         launch = prepare(study, None, Place(folder, str(folder)), model)
         with _memory_samples() as samples, connected():  # noqa: SIM117
             with Session(model, launch.layout(find_hardware()), Display()) as session:
@@ -78,7 +81,7 @@ def bench_service(study: Study, with_peers: bool) -> Result:
     torch.set_num_threads(record.threads)
     device, timing = torch.device(record.device), Timing(seconds, phases, gpu_bytes or max(samples), start_up)
     result = compare(timing, model.shape, record.study, launch.script, device)
-    result["timed"] = "whole windows with Ray, pursuit, reflection and storage"
-    if with_peers:
+    result["timed"] = f"whole windows with Ray, pursuit, {'learning' if study.wordless else 'reflection'} and storage"
+    if with_peers and not study.wordless:
         add_peers(result, Path(model.local.name), False, record.study, launch.script, device)
     return result

@@ -3,14 +3,14 @@
 import signal
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cluster import lens_cli
 from cluster.options import GpuMemory, Gpus, Pairs, RunFolder, StudyName
 from engine import __version__
-from engine.errors import MindloopError, plain
+from engine.errors import MindloopError, plain, require
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(lens_cli.app, name="lens")
@@ -54,7 +54,7 @@ def report(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Folders or URIs. Several are pooled.")],
     out: Annotated[str | None, typer.Option(help="By default the run's folder, or else runs/report.")] = None,
 ) -> None:
-    """Answer the nine questions, in findings.json and report.html."""
+    """Answer the experiment's questions, in findings.json and report.html."""
     from cluster import commands
     from cluster.folders import Place, claimed, lasting
     from engine.bucket import is_uri, readable
@@ -95,7 +95,7 @@ def plan(study: StudyName, pairs: Pairs = None, gpus: Gpus = None, gpu_memory: G
 @app.command()
 def ladder(
     file: Annotated[
-        str, typer.Argument(metavar="[LADDER]", help="A TOML file, or one of ours: default, frames.")
+        str, typer.Argument(metavar="[LADDER]", help="A TOML file, or one of ours: default, frames, wordless.")
     ] = "default",
     models: Annotated[str | None, typer.Option(help="Hub ids or folders, with commas between them.")] = None,
     out: Annotated[
@@ -151,6 +151,7 @@ def bench(
     thoughts: Annotated[int, typer.Option(min=1, help="To time: whole windows, or one shorter window.")] = 10,
     atoms: Annotated[int, typer.Option(min=25, help="In the dictionary, with random weights.")] = 30_000,
     peers: Annotated[bool, typer.Option(help="Also time transformers, and vLLM if it is installed.")] = True,
+    wordless: Annotated[bool, typer.Option("--wordless", help="Time steps of the wordless loop instead.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Time whole windows, beside the hardware's limit and the peers."""
@@ -161,8 +162,18 @@ def bench(
     from engine.architecture import QWEN3_SIZES
     from engine.bench.result import describe
 
-    fixed = {"conditions": ["loop"], "individuated": False, "gain": 0.1, "groups": 1, "baseline_sampler": "engine"}
-    study = model_study(model, [], seeds=minds, dtype=dtype, thoughts=thoughts, window=min(thoughts, 10), **fixed)
+    fixed: dict[str, Any] = {"conditions": ["loop"], "individuated": False, "gain": 0.1, "baseline_sampler": "engine"}
+    fixed |= {"thoughts": thoughts, "window": min(thoughts, 10)}
+    if wordless:
+        require(model.upper() not in QWEN3_SIZES, "--wordless times the whole service: give a hub id or a folder")
+        fixed = {
+            "experiment": "wordless",
+            "conditions": ["error"],
+            "other_strengths": [],
+            "entry_strength": 2,
+            "starts": 8,
+        }
+    study = model_study(model, [], seeds=minds, dtype=dtype, groups=1, **fixed)
     checks.check(study)
     if model.upper() in QWEN3_SIZES:
         from engine.bench.compare import bench_random

@@ -13,7 +13,7 @@ from cluster.hardware import Hardware, find_hardware
 from engine import checks
 from engine.errors import plain
 from engine.record import LENS, SURVEY, TUNING, read_record
-from engine.settings import overlay, parse_pairs
+from engine.settings import make_study, overlay, parse_pairs
 from engine.study import Study
 
 if TYPE_CHECKING:
@@ -46,10 +46,10 @@ def run_study(study: Study, preset: str | None, out: Path | str, display: Displa
     with claimed(out, RUN_FILES) as place:
         launch = prepare(study, preset, place)
         if launch.finished:
-            display.say(f"{place.name} is already finished; a larger `thoughts` would extend it")
+            display.say(f"{place.name} is already finished; a larger `{study.kind.length}` would extend it")
         else:
             verb = "resuming" if launch.stored else "starting"
-            display.say(f"{verb} {study.minds} minds × {study.thoughts} thoughts of {study.model} in {place.name}")
+            display.say(f"{verb} {study.size} of {study.model} in {place.name}")
             with connected():
                 from cluster.baselines import draw_with_vllm
                 from cluster.session import Session
@@ -72,7 +72,7 @@ def report(runs: list[Path], place: Place) -> None:
 
 def model_study(model: str, pairs: list[str], **settings: object) -> Study:
     """The settings of a command that takes a model rather than a study."""
-    return Study(**overlay({}, {"model": model, **settings} | parse_pairs(pairs), Path.cwd()))
+    return make_study(overlay({}, {"model": model, **settings} | parse_pairs(pairs), Path.cwd()))
 
 
 @contextmanager

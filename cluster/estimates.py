@@ -15,7 +15,8 @@ from engine.lens import PROMPT_TOKENS
 from engine.model import Model
 from engine.script import Script
 from engine.study import Study
-from engine.work import flops
+from engine.wordless import tuning as wordless_tuning
+from engine.work import flops, step_flops
 
 # FLOP/s of large products, and bytes/s from memory: for an H100, and for each core of a recent CPU.
 RATE = {("cuda", "bfloat16"): 600e12, ("cuda", "float32"): 50e12, ("cpu", "float32"): 200e9, ("cpu", "bfloat16"): 260e9}
@@ -28,8 +29,18 @@ def _compute_seconds(work: float, layout: Layout) -> float:
     return work / RATE[layout.device, layout.dtype] / layout.shards / (layout.threads if layout.device == "cpu" else 1)
 
 
-def thought_seconds(study: Study, shape: Architecture, script: Script, layout: Layout, minds: int) -> float:
+def _step_seconds(study: Study, shape: Architecture, script: Script, layout: Layout, minds: int) -> float:
+    """Every shard pursues in fp32, and reads the dictionary once for each atom."""
+    passes = -(-minds // choose_block(study, shape, script, layout)) * study.atoms
+    reading = 4 * len(script.dictionary) * shape.width / BANDWIDTH[layout.device] / layout.threads
+    whole = replace(layout, dtype="float32", shards=1)
+    return _compute_seconds(minds * step_flops(shape, study, script), whole) + passes * reading
+
+
+def round_seconds(study: Study, shape: Architecture, script: Script, layout: Layout, minds: int) -> float:
     """For one group: its arithmetic, reading the weights once a token and block, and its all-reduces."""
+    if study.wordless:
+        return _step_seconds(study, shape, script, layout, minds)
     study = replace(study, trace_layer=max(0, study.read_layer - 4)) if study.trace_layer == "tune" else study
     passes = -(-minds // choose_block(study, shape, script, layout)) * study.tokens
     weights = (shape.blocks * shape.block_weights + shape.vocabulary * shape.width) * ITEM[layout.dtype] / layout.shards
@@ -39,14 +50,25 @@ def thought_seconds(study: Study, shape: Architecture, script: Script, layout: L
 
 
 def run_seconds(study: Study, shape: Architecture, script: Script, layout: Layout) -> float:
-    """With its baseline and tuning, and as if no two minds were ever alike."""
-    batches = [(study.baseline_thoughts, 1), (len(study.conditions) * -(-study.seeds // layout.groups), study.thoughts)]
-    if "tune" in (study.gain, study.trace_layer):
-        batches += [batches[0], *((-(-minds // layout.groups), count) for minds, count in tuning.batches(study))]
-    return sum(count * thought_seconds(study, shape, script, layout, minds) for minds, count in batches)
+    """With its baseline and tuning, and as if no two fed minds were ever alike."""
+    own = len(study.conditions) * -(-study.seeds // layout.groups)
+    if study.wordless:
+        shared = [(study.seeds, study.settle_steps), (study.starts, 2 * study.settle_steps)]
+        shared += [
+            (wordless_tuning.STARTS * len(wordless_tuning.candidates(study)), 2 * study.settle_steps)
+        ] * study.untuned
+        batches = [(own, study.rounds - study.settle_steps)]
+    else:
+        shared = tuning.batches(study)
+        batches = [(study.baseline_thoughts, 1)] * (1 + study.untuned) + [(own, study.thoughts)]
+    batches += [(-(-minds // layout.groups), count) for minds, count in shared]
+    return sum(count * round_seconds(study, shape, script, layout, minds) for minds, count in batches)
 
 
 def disk_bytes(study: Study, shape: Architecture) -> int:
+    if study.wordless:
+        rows = 2 * study.minds * study.rounds + study.starts
+        return rows * (8 * shape.width + 10 * study.atoms) + 4 * shape.width**2
     thought = 8 * shape.width + 10 * study.tokens + 20 * study.atoms
     reflection = 4 * shape.width * (6 + 2 * study.forward) + 40 * study.atoms
     spaces = 12 * shape.width * study.seeds * study.thoughts // study.window * ("observer" in study.conditions)

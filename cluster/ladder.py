@@ -122,7 +122,7 @@ def dry_run(ladder: Ladder, where: str, display: Display, hardware: Hardware) ->
         for stage, study, time in zip(rung.stages, rung.studies, seconds, strict=True):
             disk += (size := estimates.disk_bytes(study, rung.model.shape))
             begun = ", begun" * (out / stage.path / "study.json").exists()
-            shape = f"{study.minds} minds × {study.thoughts} thoughts, layer {study.layer}"
+            shape = f"{study.size}, layer {study.layer}"
             lines.append(f"  {stage.name}: {shape}, {size / GB:.2f} GB, {duration(time)}{begun}")
     lines += [
         "",

@@ -71,5 +71,9 @@ def reuse_layout(record: Record, shape: Architecture, script: Script, hardware: 
 def choose_block(study: Study, shape: Architecture, script: Script, layout: Layout, shrink: bool = False) -> int:
     fits = max(1, room(study, shape, script, layout))
     if study.block == "auto":
-        return min(fits, LARGEST_BLOCK[layout.device], max(study.minds, study.baseline_thoughts))
+        return min(
+            fits,
+            LARGEST_BLOCK[layout.device],
+            max(study.minds, study.starts if study.wordless else study.baseline_thoughts),
+        )
     return min(fits, study.block) if shrink else study.block

@@ -1,8 +1,9 @@
-"""What one shard needs, in bytes."""
+"""What a shard needs, and the coordinator, in bytes."""
 
 from engine.architecture import Architecture
 from engine.layout import FRAME_POSITIONS
 from engine.study import Study
+from engine.wordless.process import process_bytes
 
 GB = 10**9
 RUNTIME = {"cpu": 400 * 2**20, "cuda": 2 * 2**30}  # torch itself; on a GPU also CUDA's context, NCCL and the graphs
@@ -24,6 +25,14 @@ def fixed(shape: Architecture, atoms: int, device: str, dtype: str, shards: int)
 
 
 def per_mind(shape: Architecture, study: Study, frame: int, device: str, dtype: str, shards: int) -> int:
+    if study.wordless:  # the scratch of pursuit
+        return 4 * (shape.vocabulary + 2 * study.atoms * shape.width)
     positions = shape.blocks * study.tokens + (shape.blocks - study.read_layer - 1) * frame
     cache = positions * 2 * shape.kv_heads // shards * shape.head_size * (4 if device == "cpu" else ITEM[dtype])
     return cache + 4 * (3 * study.tokens + 6 * study.window) * shape.width + 8 * shape.vocabulary // shards
+
+
+def process_models(shape: Architecture, study: Study) -> int:
+    """These are the coordinator's."""
+    early = process_bytes(study.seeds, shape.width, study.settle_steps)
+    return early + process_bytes(study.minds, shape.width, study.rounds - study.settle_steps)

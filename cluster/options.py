@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 StudyName = Annotated[
-    str, typer.Argument(metavar="STUDY", help="A TOML file, or a preset: demo, a, b, c, rung, ownership, controls.")
+    str,
+    typer.Argument(
+        metavar="STUDY", help="A TOML file, or a preset: demo, a, b, c, rung, ownership, controls, wordless."
+    ),
 ]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A hub id or a folder.")]
 Pairs = Annotated[

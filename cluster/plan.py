@@ -1,6 +1,6 @@
 """`mindloop plan`: what a study would do, with no weights loaded."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from analysis.page.reference import setting
 from cluster import estimates, memory
@@ -16,7 +16,7 @@ def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
     shape, script = model.shape, model.text.script(study)
     layout = choose_layout(study, shape, script, hardware)
     block = choose_block(study, shape, script, layout)
-    resolved = asdict(replace(study, dtype=layout.dtype, shards=layout.shards, groups=layout.groups, block=block))
+    resolved = replace(study, dtype=layout.dtype, shards=layout.shards, groups=layout.groups, block=block).settings
     minds, where = (
         len(study.conditions) * -(-study.seeds // layout.groups),
         (layout.device, layout.dtype, layout.shards),
@@ -28,7 +28,7 @@ def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
         estimates.lens_plan(model, [study], layout, False),
         estimates.run_seconds(study, shape, script, layout),
     )
-    each = estimates.thought_seconds(study, shape, script, layout, minds)
+    each = estimates.round_seconds(study, shape, script, layout, minds)
     return [
         *(f"{key} = {setting(value)}" for key, value in resolved.items() if key != "depth"),
         "",
@@ -36,9 +36,11 @@ def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
         f"layout    {estimates.layout_line(layout)}; {minds} minds a group, in blocks of at most {block}",
         f"memory    {sum(parts.values()) / GB:.2f} GB a shard, of the {layout.memory / GB:.1f} it may use",
         *(f"            {size / GB:6.2f}  {part}" for part, size in parts.items()),
+        *[f"          {memory.process_models(shape, study) / GB:.2f} GB of process models, on this node"]
+        * study.wordless,
         f"download  {estimates.download_bytes(model) / GB:.1f} GB of weights",
         f"lens      {lens.line}",
         f"disk      {estimates.disk_bytes(study, shape) / GB:.2f} GB",
-        f"time      {each:.2g} s a thought, about {duration(seconds + lens.seconds)} in all",
+        f"time      {each:.2g} s a {study.kind.round}, about {duration(seconds + lens.seconds)} in all",
         f"          ({estimates.BASIS[layout.device]})",
     ]

@@ -104,4 +104,4 @@ def _finish(launch: Launch, session: Session) -> None:
 def _reported(launch: Launch) -> bool:
     path = launch.folder / "findings.json"
     written = path.exists() and (launch.folder / "report.html").exists()
-    return written and json.loads(path.read_bytes())["runs"][0]["thoughts_done"] == launch.study.thoughts
+    return written and json.loads(path.read_bytes())["runs"][0]["thoughts_done"] == launch.study.rounds

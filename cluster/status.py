@@ -22,34 +22,34 @@ def status(place: str) -> tuple[RenderableType, bool]:
         return Text(plain(f"{folder}: starting, fitting its lens or tuning")), False
     store = Store(folder)
     study, ends = store.study, store.ends
-    done = ends[-1] if ends else 0
+    done, unit = ends[-1] if ends else 0, study.kind.round
     running = time.time() - (bucket.lease or {}).get("beat", 0) < 60 if bucket else is_locked(folder, "command")
-    state = "finished" if done == study.thoughts else "running" if running else "stopped: run it again to resume"
+    state = "finished" if done == study.rounds else "running" if running else "stopped: run it again to resume"
     lines = [
         f"{bucket.name if bucket else folder}: {state}",
         f"{study.model}, {study.minds} minds ({', '.join(study.conditions)} × {study.seeds} seeds)",
-        f"{done} of {study.thoughts} thoughts each",
+        f"{done} of {study.rounds} {unit}s each",
     ]
     progress = read_json(folder / "progress.json") or {"vitals": {}}
     if "window_seconds" in progress:
         seconds = progress["window_seconds"] / study.window
-        lines[-1] += f", {seconds:.3g} s a thought ({study.minds / seconds:.3g} thoughts/s)"
-        if done < study.thoughts:
-            lines[-1] += f", {duration(seconds * (study.thoughts - done))} left"
+        lines[-1] += f", {seconds:.3g} s a {unit} ({study.minds / seconds:.3g} {unit}s/s)"
+        if done < study.rounds:
+            lines[-1] += f", {duration(seconds * (study.rounds - done))} left"
     latest = Table(box=None, padding=(0, 2, 0, 0))
     if ends:
-        lines.append(
-            f"last commit {duration(time.time() - window_file(folder, 'reflections', done).stat().st_mtime)} ago\n"
-        )
+        written = window_file(folder, study.kind.tables[-1], done).stat().st_mtime
+        lines.append(f"last commit {duration(time.time() - written)} ago\n")
         latest.add_column("condition", style="bold")
         for name in progress["vitals"]:
             latest.add_column(name.removesuffix("_cosine"), justify="right")
-        latest.add_column(f"thought {done - 1} of seed {study.first_seed}")
-        (texts,) = store.windows("thoughts", ["text"], ends[-1:])
-        for row, text in enumerate(texts["text"].reshape(-1, study.seeds, study.window)[:, 0, -1]):
+        latest.add_column(f"{unit} {done - 1} of seed {study.first_seed}")
+        (rows,) = store.windows(study.kind.tables[0], [column := "words" if study.wordless else "text"], ends[-1:])
+        for row, said in enumerate(rows[column][study.window - 1 :: study.seeds * study.window]):
+            text = " ".join(said[:6]) if study.wordless else said
             figures = (f"{values[row]:.2f}" for values in progress["vitals"].values())
             latest.add_row(study.conditions[row], *figures, Text(plain(text).strip()))
-    return Group(*(Text(plain(line)) for line in lines), latest), done == study.thoughts
+    return Group(*(Text(plain(line)) for line in lines), latest), done == study.rounds
 
 
 def watch(place: str, console: Console) -> None:

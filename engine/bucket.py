@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.cache import cache_path
 from engine.errors import MindloopError, first_line
+from engine.study import KINDS
 
 SCHEMES = ("s3://", "gs://")
 
@@ -21,7 +22,8 @@ def is_uri(place: object) -> bool:
 def _rank(name: str) -> int:
     """A file that marks others as complete is sent after them. Zero for all the rest."""
     path = PurePosixPath(name)
-    marks = (path.name == "study.json", name.endswith("baseline/thoughts.parquet"), path.parent.name == "reflections")
+    baseline = path.parent.name == "baseline" and path.suffix == ".parquet"
+    marks = (path.name == "study.json", baseline, path.parent.name in [kind.tables[-1] for kind in KINDS.values()])
     return marks.index(True) + 1 if any(marks) else 0
 
 

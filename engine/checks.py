@@ -1,52 +1,44 @@
 """Whether a study's settings make sense together, with its model, and with a run that is already there."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from engine.architecture import Architecture
 from engine.conditions import parse
-from engine.errors import MindloopError
+from engine.errors import MindloopError, require
 from engine.record import Record
 from engine.study import Study
+from engine.wordless import checks as wordless
 
 MOST_MINDS = 200_000
 LAYOUT = ("baseline_sampler", "dtype", "shards", "groups", "block")
 TIMES = {"swap": ("swap_at",), "ablate": ("ablate_at",), "clamp": ("clamp_from", "clamp_until")}
 
 
-def _require(holds: object, message: str) -> None:
-    if not holds:
-        raise MindloopError(message)
-
-
 def _check_condition(study: Study, condition: str) -> None:
     source, intervention = parse(condition)
-    _require(study.conditions.count(condition) == 1, f"{condition} is in conditions twice: keep one")
-    _require(source != "yoked" or "loop" in study.conditions, "yoked is fed by loop minds: add loop to conditions")
+    require(source != "yoked" or "loop" in study.conditions, "yoked is fed by loop minds: add loop to conditions")
     needs_donor = source in ("yoked", "match") or intervention in ("swap", "clamp")
-    _require(study.seeds > 1 or not needs_donor, f"{condition} is fed from another seed: set seeds to 2 or more")
+    require(study.seeds > 1 or not needs_donor, f"{condition} is fed from another seed: set seeds to 2 or more")
     if not intervention:
         return
-    _require(source != "observer", f"{condition} changes nothing, as observers are not fed: choose another source")
-    _require(source in study.conditions, f"{condition} is judged against its twin: add {source} to conditions")
+    require(source != "observer", f"{condition} changes nothing, as observers are not fed: choose another source")
+    require(source in study.conditions, f"{condition} is judged against its twin: add {source} to conditions")
     for key in TIMES[intervention]:
         at = getattr(study, key)
-        _require(at % study.window == 0, f"{key} = {at} is not at a reflection: give a multiple of {study.window}")
-        _require(
+        require(at % study.window == 0, f"{key} = {at} is not at a reflection: give a multiple of {study.window}")
+        require(
             at < study.thoughts + (key == "clamp_until"),
             f"{key} = {at} is past the end of {study.thoughts} thoughts: lower it, or raise thoughts",
         )
-    _require(
+    require(
         intervention != "clamp" or study.clamp_from < study.clamp_until,
         f"clamp_until = {study.clamp_until} is not after clamp_from = {study.clamp_from}: raise it",
     )
 
 
-def check(study: Study) -> None:
-    _require(study.model, "the study names no model: add --set model=NAME, with a hub id or a folder")
-    _require(study.conditions, 'conditions is empty: give at least one, such as ["observer", "loop"]')
-    _require(study.minds <= MOST_MINDS, f"{study.minds:,} minds are past the limit of {MOST_MINDS:,}: lower seeds")
-    _require(
+def _check_thoughts(study: Study) -> None:
+    require(
         study.thoughts % study.window == 0,
         f"thoughts = {study.thoughts} does not end at a reflection: give a multiple of {study.window}",
     )
@@ -54,14 +46,21 @@ def check(study: Study) -> None:
         _check_condition(study, condition)
     if study.individuated:
         remedy = "or set individuated = false"
-        _require(
-            "observer" in study.conditions, f"individuated offers need the observers' mean: add observer, {remedy}"
-        )
-        _require(study.seeds > 1, f"one observer is its own mean, so offers would be zero: raise seeds, {remedy}")
-    _require(study.skip_tokens < study.tokens, "skip_tokens leaves nothing to read: set it below tokens")
+        require("observer" in study.conditions, f"individuated offers need the observers' mean: add observer, {remedy}")
+        require(study.seeds > 1, f"one observer is its own mean, so offers would be zero: raise seeds, {remedy}")
+    require(study.skip_tokens < study.tokens, "skip_tokens leaves nothing to read: set it below tokens")
+
+
+def check(study: Study) -> None:
+    require(study.model, "the study names no model: add --set model=NAME, with a hub id or a folder")
+    require(study.conditions, "conditions is empty: give at least one, or leave the key out")
+    require(study.minds <= MOST_MINDS, f"{study.minds:,} minds are past the limit of {MOST_MINDS:,}: lower seeds")
+    for condition in study.conditions:
+        require(study.conditions.count(condition) == 1, f"{condition} is in conditions twice: keep one")
+    (wordless.check if study.wordless else _check_thoughts)(study)
     for key in ("frame", "mark", "question", "forward_question"):
-        _require(getattr(study, key).strip(), f"{key} is empty: give some text, or leave the key out")
-    _require(
+        require(getattr(study, key).strip(), f"{key} is empty: give some text, or leave the key out")
+    require(
         study.groups == "auto" or study.groups <= study.seeds,
         f"groups = {study.groups} is more than seeds = {study.seeds}, and each needs a seed: lower it",
     )
@@ -70,16 +69,15 @@ def check(study: Study) -> None:
 def resolve(study: Study, shape: Architecture) -> Study:
     """The study with its read layer, checked against the model."""
     layer = round(study.depth * shape.blocks) if study.layer is None else study.layer
-    _require(
+    require(
         1 <= layer < shape.blocks - 1,
         f"the read layer would be {layer}, and {study.model} needs one from 1 to {shape.blocks - 2}: "
         "change layer or depth",
     )
-    _require(
-        study.trace_layer == "tune" or study.trace_layer < layer,
-        f"trace_layer = {study.trace_layer} is not below the read layer, {layer}: lower it",
-    )
-    _require(
+    for key in ("trace_layer", "entry_layer"):
+        below = getattr(study, key)
+        require(below == "tune" or below < layer, f"{key} = {below} is not below the read layer, {layer}: lower it")
+    require(
         study.shards == "auto" or study.shards in shape.shard_counts,
         f"shards = {study.shards} does not divide {study.model}: choose from {', '.join(map(str, shape.shard_counts))}",
     )
@@ -87,16 +85,17 @@ def resolve(study: Study, shape: Architecture) -> Study:
 
 
 def left_open(study: Study) -> tuple[str, ...]:
-    return tuple(key for key in ("gain", "trace_layer", *LAYOUT) if getattr(study, key) in ("auto", "tune"))
+    return tuple(key for key in (*study.kind.tunable, *LAYOUT) if study.settings.get(key) in ("auto", "tune"))
 
 
 def resumed(asked: Study, stored: Record, folder: str) -> Study:
     """The stored study, perhaps longer. Anything else that differs is refused."""
-    new, old = asdict(asked), asdict(stored.study)
+    new, old, length = asked.settings, stored.study.settings, asked.kind.length
+    require(asked.kind == stored.study.kind, f"{folder} holds a run of {stored.study.kind.name}: use another --out")
     new["layer"] = round(asked.depth * stored.blocks) if asked.layer is None else asked.layer
     free = {"depth"} | {key for key in left_open(asked) if key in stored.chosen or key in LAYOUT}
-    if asked.thoughts > stored.study.thoughts:
-        free.add("thoughts")
+    if new[length] > old[length]:
+        free.add(length)
     # Files may move, as a job's do at each submission. A model's and a lens's contents are compared once open.
     paths = {
         key for key in ("model", "lens", "lens_corpus") if Path(new[key]).is_absolute() and Path(old[key]).is_absolute()
@@ -108,4 +107,4 @@ def resumed(asked: Study, stored: Record, folder: str) -> Study:
         raise MindloopError(
             f"{folder} holds a run with {'; '.join(differences)}: use the same settings, or another --out"
         )
-    return replace(stored.study, thoughts=asked.thoughts, model=asked.model, lens=asked.lens)
+    return replace(stored.study, model=asked.model, lens=asked.lens, **{length: new[length]})

@@ -121,6 +121,11 @@ def parse(condition: str) -> tuple[str, str | None]:
     return source, intervention or None
 
 
+def spelt(condition: str) -> tuple[str, str]:
+    """The two parts of a stored name, of whatever kind of condition. The second may be empty."""
+    return ("loop", condition) if condition in INTERVENTIONS else condition.partition("+")[::2]
+
+
 def canonical(condition: str) -> str:
     """The one spelling that is stored: `Loop + Clamp` is `clamp`."""
     source, intervention = parse(condition)

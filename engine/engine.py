@@ -9,14 +9,17 @@ import torch
 from engine.decoder import Decoder
 from engine.jacobian import jacobians
 from engine.lens import PROMPT_TOKENS
-from engine.minds import Listener, Minds
+from engine.minds import Minds
 from engine.noise import noise_keys
+from engine.rounds import Listener
 from engine.sampler import Sampler
 from engine.script import Script
 from engine.study import Study
 from engine.survey import survey
 from engine.thought import Thinker
 from engine.vectors import Array, Columns
+from engine.wordless.experiment import Entry
+from engine.wordless.steps import Steps
 
 SAMPLED_AT_ONCE = 16  # prompts
 
@@ -31,15 +34,32 @@ class Engine:
     @torch.no_grad()
     def attach(self, study: Study, script: Script, lens: Array) -> None:
         vars(self).pop("minds", None)  # free the last study's dictionary, caches and graphs first
-        self.minds = Minds(self.decoder, study, script, lens, self.listener, self.spent)
+        kind = Steps if study.wordless else Minds
+        self.minds: Any = kind(self.decoder, study, script, lens, self.listener, self.spent)
 
     @torch.inference_mode()
     def baseline(self, seeds: Array, drawn: Array | None = None) -> tuple[Columns, Columns]:
         return self.minds.baseline(seeds, drawn)
 
     @torch.inference_mode()
-    def advance(self, minds: Columns, thought: int, units: Columns) -> Columns:
-        return self.minds.advance(minds, thought, units)
+    def advance(self, minds: Columns, moment: int, units: Columns) -> Columns:
+        return self.minds.advance(minds, moment, units)
+
+    @torch.inference_mode()
+    def starts(self, seeds: Array) -> Array:
+        return self.minds.starts(seeds).cpu().numpy()
+
+    @torch.inference_mode()
+    def mean_responses(self, seeds: Array, entries: list[Entry]) -> Array:
+        return self.minds.mean_responses(seeds, entries)
+
+    @torch.inference_mode()
+    def settle(self, seeds: Array, entries: list[Entry], mus: Array) -> Columns:
+        return self.minds.settle(seeds, entries, mus)
+
+    @torch.inference_mode()
+    def random_vectors(self, seeds: Array, steps: range) -> Array:
+        return self.minds.random_vectors(seeds, steps)
 
     @torch.inference_mode()
     def atoms_of(self, vectors: Array) -> Array:

@@ -9,6 +9,11 @@ class MindloopError(Exception):
     """A fault that the user can mend. Its message is one line: the cause, then the remedy."""
 
 
+def require(holds: object, message: str) -> None:
+    if not holds:
+        raise MindloopError(message)
+
+
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
 

@@ -1,9 +1,7 @@
 """The minds of one study on one decoder: the baseline, and a window at a time."""
 
 import os
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -13,63 +11,28 @@ from engine.decoder import Decoder
 from engine.errors import MindloopError
 from engine.experiment import THOUGHT
 from engine.graphs import Graphed, Step, cuda_capture
-from engine.jspace import JSpace, Pursuit, make_atoms
+from engine.jspace import Pursuit
 from engine.noise import noise_keys
 from engine.reflection import Reflector
+from engine.rounds import Listener, Rounds, to_numpy
 from engine.sampler import Sampler
 from engine.script import Question, Script
 from engine.study import Study
 from engine.thought import Thinker, median
-from engine.vectors import Array, Columns, concatenate, take
-
-# Told after each thought how many minds had one, and the tokens of one of them. Other work tells its share done.
-Listener = Callable[[float, list[int]], None]
+from engine.vectors import Array, Columns
 
 
-def distinct(minds: Columns) -> tuple[Array, Array]:
-    """The rows that differ from all before them, and for every row which of those it equals."""
-    seen: dict[bytes, int] = {}
-    rows = zip(*minds.values(), strict=True)
-    source = np.array([seen.setdefault(b"".join(value.tobytes() for value in row), len(seen)) for row in rows])
-    return np.unique(source, return_index=True)[1], source
-
-
-def _numpy(columns: dict[str, Tensor]) -> Columns:
-    return {name: (x.int() if x.dtype == torch.long else x).cpu().numpy() for name, x in columns.items()}
-
-
-class Minds:
-    """Holds nothing of any mind: each call brings their states, so a retry is the same call again."""
-
+class Minds(Rounds):
     def __init__(
         self, decoder: Decoder, study: Study, script: Script, lens: Array, listener: Listener, seconds: dict[str, float]
     ) -> None:
-        assert isinstance(study.block, int)
-        self.decoder, self.study, self.script, self.block, self.listener = decoder, study, script, study.block, listener
+        super().__init__(decoder, study, script, lens, listener, seconds)
         self.sampler = Sampler(study, self._tensor(script.allowed), decoder.vocabulary, decoder.ranks)
         self.thinker = Thinker(decoder, self.sampler, study, script.frame, self.block)
         self.think: Step = self.thinker.think
         if decoder.device.type == "cuda" and os.environ.get("MINDLOOP_GRAPHS") != "0":
             self.think = Graphed(self.think, cuda_capture(), self.block)
-        tokens = self._tensor(script.dictionary)
-        self.space = JSpace(make_atoms(decoder, self._tensor(lens), tokens, script.real_tokens), tokens, study.atoms)
         self.reflectors: dict[tuple[Question, int], Reflector] = {}
-        self.seconds = seconds
-
-    def _tensor(self, values: Array) -> Tensor:
-        return torch.tensor(values, device=self.decoder.device)
-
-    @contextmanager
-    def _timed(self, phase: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        if self.decoder.device.type == "cuda":
-            torch.cuda.synchronize()
-        self.seconds[phase] += time.perf_counter() - start
-
-    def _blocks(self, rows: int) -> list[Array]:
-        """As few as fit, and of even size."""
-        return np.array_split(np.arange(rows), -(-rows // self.block))
 
     def baseline(self, seeds: Array, drawn: Array | None) -> tuple[Columns, Columns]:
         """Unsteered thoughts, and the units that the first `baseline_thoughts` give. `drawn` tokens are only read."""
@@ -94,7 +57,7 @@ class Minds:
         if not s > 1e-5 * reading.norm(dim=1).mean():
             raise MindloopError("the baseline's thoughts are all alike: raise temperature, or lower min_p")
         units = {"R": median(norms[counted].flatten()), "mu": mu, "j_bar": j_bar, "s": s}
-        return {"seed": seeds} | _numpy(self._thought(tokens, reading, found, units)), _numpy(units)
+        return {"seed": seeds} | to_numpy(self._thought(tokens, reading, found, units)), to_numpy(units)
 
     @staticmethod
     def _thought(tokens: Tensor, reading: Tensor, found: Pursuit, units: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -107,17 +70,7 @@ class Minds:
             "weights": found.weights,
         }
 
-    def advance(self, minds: Columns, thought: int, units: Columns) -> Columns:
-        """One window, from `thought` on. Minds with equal inputs are computed once, so twins cannot drift apart."""
-        rows, source = distinct(minds)
-        scales = {name: self._tensor(values) for name, values in units.items()}
-        parts = []
-        for block in self._blocks(len(rows)):
-            inputs = {name: self._tensor(values[rows[block]]) for name, values in minds.items()}
-            parts.append(_numpy(self._window(inputs, thought, scales, int(np.isin(source, block).sum()))))
-        return take(concatenate(parts), source)
-
-    def _window(self, minds: dict[str, Tensor], first: int, units: dict[str, Tensor], count: int) -> dict[str, Tensor]:
+    def _round(self, minds: dict[str, Tensor], first: int, units: dict[str, Tensor], count: int) -> dict[str, Tensor]:
         study, state, states, thoughts = self.study, minds["state"], [], []
         for thought in range(first, first + study.window):
             v = state + minds["fed"]
@@ -168,6 +121,3 @@ class Minds:
         """What minds with these states [minds, window, d] would read at another trace layer."""
         layers = self._tensor(np.full(len(states), trace_layer))
         return self._ask(self.script.question, self._tensor(states), layers)["self_model"].cpu().numpy()
-
-    def pursue(self, vectors: Array) -> Pursuit:
-        return self.space.pursue(self._tensor(vectors))

@@ -14,7 +14,7 @@ from engine.errors import MindloopError
 from engine.files import atomic
 from engine.study import Study
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LENS, TUNING, SURVEY = "lens.safetensors", "tuning.json", "survey.json"  # in a run, beside its study.json
 
 
@@ -46,8 +46,10 @@ def read_json(path: Path) -> Any:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    facts = asdict(record)
-    write_json(folder / "study.json", {"format_version": FORMAT_VERSION} | facts.pop("study") | facts)
+    facts, study = asdict(record), record.study
+    del facts["study"]
+    version = FORMAT_VERSION if study.wordless else 1  # the oldest whose readers understand the run
+    write_json(folder / "study.json", {"format_version": version} | study.settings | facts)
 
 
 def read_record(folder: Path) -> Record:
@@ -65,16 +67,16 @@ def read_record(folder: Path) -> Record:
 
 
 def window_file(folder: Path, table: str, end: int) -> Path:
-    """The file of `table` for the window that ends when `end` thoughts are done."""
+    """The file of `table` for the window that ends when `end` thoughts or steps are done."""
     return folder / table / f"{end:07d}.parquet"
 
 
 def committed(folder: Path, study: Study) -> range:
-    """The ends of the committed windows. A window counts once its reflections are there."""
-    found = sorted(int(path.stem) for path in (folder / "reflections").glob(f"{'[0-9]' * 7}.parquet"))
+    """The ends of the committed windows."""
+    found = sorted(int(path.stem) for path in (folder / study.kind.tables[-1]).glob(f"{'[0-9]' * 7}.parquet"))
     ends = range(study.window, max(found, default=0) + 1, study.window)
     for end in ends:
-        for table in ("thoughts", "reflections"):
+        for table in study.kind.tables:
             if not (path := window_file(folder, table, end)).exists():
                 raise MindloopError(f"{path} is missing from the run: restore it from a copy")
     return ends

@@ -2,23 +2,25 @@
 
 import tomllib
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from engine.conditions import canonical
+from engine import conditions
 from engine.errors import MindloopError, suggest
 from engine.files import read_text
 from engine.study import Study
+from engine.wordless import conditions as wordless
 
 PRESETS = tomllib.loads(Path(__file__).with_name("presets.toml").read_text(encoding="utf-8"))
 FIELDS = {key.name: key for key in fields(Study)}
 CORPORA = ("wikitext", "self")
 DTYPES = {"fp32": "float32", "bf16": "bfloat16"}
-KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+WANTED = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+LISTS = {"conditions": "a list of names", "other_strengths": "a list of numbers"}
 
 Settings = dict[str, Any]
 
@@ -55,24 +57,27 @@ def _value(key: str, value: Any) -> Any:
     field, options = FIELDS[key], _options(FIELDS[key].type)
     if isinstance(value, str):
         word = value.strip().lower()
-        if key == "conditions":  # also as a shell leaves a list, without its quotes
-            value = [name for name in word.strip("[]").split(",") if name.strip()]
+        if key in LISTS:  # also as a shell leaves a list, without its quotes
+            value = [item.strip() for item in word.strip("[]").split(",") if item.strip()]
         elif key == "dtype" and word in ("fp16", "float16", "half"):
             raise MindloopError('these models overflow in fp16: set dtype = "bfloat16" or "float32"')
         elif DTYPES.get(word, word) in options:
             value = DTYPES.get(word, word)
         elif bool in options:
             value = {"true": True, "false": False}.get(word, value)
+    elif key in LISTS and not isinstance(value, list | tuple):
+        value = [value]
     try:
-        value = msgspec.convert(value, field.type)
+        value = msgspec.convert(value, field.type, strict=key not in LISTS)
     except msgspec.ValidationError:
-        wanted = [f'"{o}"' if isinstance(o, str) else KINDS.get(o, "a list of names") for o in options]
+        wanted = [f'"{o}"' if isinstance(o, str) else WANTED.get(o) or LISTS[key] for o in options]
         raise MindloopError(f"{key} cannot be {value!r}: give {' or '.join(wanted)}") from None
-    if "range" in field.metadata and isinstance(value, int | float):
-        low, high = field.metadata["range"]
-        if not low <= value <= high:
-            raise MindloopError(f"{key} = {value} is out of range: give a value from {low:,} to {high:,}")
-    return tuple(map(canonical, value)) if key == "conditions" else value
+    for number in value if key in LISTS else [value]:
+        if "range" in field.metadata and isinstance(number, int | float):
+            low, high = field.metadata["range"]
+            if not low <= number <= high:
+                raise MindloopError(f"{key} = {number} is out of range: give a value from {low:,} to {high:,}")
+    return value
 
 
 def locate(key: str, value: str, base: Path) -> str:
@@ -123,6 +128,16 @@ def gather(name: str, base: Path, seen: tuple[Path, ...] = ()) -> tuple[Settings
     return overlay(inherited, own, base), preset or ancestor
 
 
+def make_study(settings: Settings) -> Study:
+    """With every condition that the settings imply, each in its one spelling."""
+    study = Study(**settings)
+    for key in sorted(settings.keys() - study.settings.keys()):
+        raise MindloopError(f"{key} is not a setting of {study.kind.name}: leave it out")
+    if study.wordless:
+        return replace(study, conditions=wordless.expand(study, settings.get("conditions", wordless.SOURCES)))
+    return replace(study, conditions=tuple(map(conditions.canonical, study.conditions)))
+
+
 def read_study(name: str, changes: Settings) -> tuple[Study, str | None]:
     settings, preset = gather(name, Path.cwd())
-    return Study(**overlay(settings, changes, Path.cwd())), preset
+    return make_study(overlay(settings, changes, Path.cwd())), preset

@@ -11,7 +11,7 @@ from typing import Any
 
 from engine import checks
 from engine.errors import MindloopError, suggest
-from engine.settings import Settings, gather, locate, lower_keys, overlay, read_toml
+from engine.settings import LISTS, Settings, gather, locate, lower_keys, make_study, overlay, read_toml
 from engine.study import Study
 
 LADDERS = {path.stem: path for path in sorted(Path(__file__).with_name("ladders").glob("*.toml"))}
@@ -48,7 +48,7 @@ class Ladder:
 
 
 def _is_sweep(key: str, value: Any) -> bool:
-    return isinstance(value, list) and (key != "conditions" or any(isinstance(item, list) for item in value))
+    return isinstance(value, list) and (key not in LISTS or any(isinstance(item, list) for item in value))
 
 
 def _name(study: str, settings: Settings) -> tuple[str, ...]:
@@ -86,7 +86,7 @@ def _expand(own: Settings, common: Settings, changes: Settings, models: list[str
             swept, settings = dict(zip(sweeps, values, strict=True)), inherited
             for level, folder in ((common, base), (own, base), (changes, Path.cwd())):
                 settings = overlay(settings, {key: (given | swept)[key] for key in level}, folder)
-            yield Stage(_name(study, named | swept), Study(**settings | {"model": model}), preset, series, swept)
+            yield Stage(_name(study, named | swept), make_study(settings | {"model": model}), preset, series, swept)
 
 
 def _seeded(stage: Stage) -> Stage:

@@ -29,7 +29,7 @@ def from_arrow(array: pa.Array) -> Array:
 def write_table(path: Path, columns: Columns) -> None:
     table = pa.table({name: to_arrow(values) for name, values in columns.items()})
     # Dense floats neither repeat nor compress, and trying is most of the time that writing takes.
-    pq.write_table(table, path, use_dictionary=False, compression="none", write_statistics=["seed", "thought"])
+    pq.write_table(table, path, use_dictionary=False, compression="none", write_statistics=["seed", "thought", "step"])
 
 
 def read_table(path: Path, names: Iterable[str] | None = None) -> Columns:
@@ -43,13 +43,13 @@ def read_table(path: Path, names: Iterable[str] | None = None) -> Columns:
 
 
 class Store:
-    """A run on disk. In every file, rows go by condition (in the study's order), then seed, then thought."""
+    """A run on disk. In every file, rows go by condition (in the study's order), then seed, then time."""
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
         self.record = read_record(self.folder)
         self.study = self.record.study
-        self._baseline = self.folder / "baseline" / "thoughts.parquet"
+        self._baseline = self.folder / "baseline" / f"{self.study.kind.baseline}.parquet"
         self._spaces = self.folder / "spaces.parquet"
         self._units = self.folder / "baseline" / "_units.json"  # the underscore hides it from Parquet readers
 
@@ -61,14 +61,13 @@ class Store:
         for end in self.ends if ends is None else ends:
             yield read_table(window_file(self.folder, table, end), names)
 
-    def commit(self, thoughts: Columns, reflections: Columns) -> None:
-        end = int(reflections["thought"][0])
-        paths = [window_file(self.folder, table, end) for table in ("thoughts", "reflections")]
-        if paths[1].exists():
-            raise MindloopError(f"{paths[1]} exists, so another mindloop is writing here: stop one of the two")
+    def commit(self, end: int, *tables: Columns) -> None:
+        paths = [window_file(self.folder, table, end) for table in self.study.kind.tables]
+        if paths[-1].exists():
+            raise MindloopError(f"{paths[-1]} exists, so another mindloop is writing here: stop one of the two")
         with atomic(*paths) as drafts:
-            write_table(drafts[0], thoughts)
-            write_table(drafts[1], reflections)
+            for draft, rows in zip(drafts, tables, strict=True):
+                write_table(draft, rows)
 
     def drop_drafts(self) -> None:
         """Clear what a killed writer left unfinished."""
@@ -79,16 +78,16 @@ class Store:
     def has_baseline(self) -> bool:
         return self._baseline.exists()
 
-    def write_baseline(self, thoughts: Columns, units: Columns) -> None:
+    def write_baseline(self, rows: Columns, units: Columns) -> None:
         write_json(self._units, {name: values.tolist() for name, values in units.items()})
         with atomic(self._baseline) as (draft,):
-            write_table(draft, thoughts)
+            write_table(draft, rows)
 
     def baseline(self, names: Iterable[str] | None = None) -> Columns:
         return read_table(self._baseline, names)
 
     def units(self) -> Columns:
-        """`R`, `mu`, `j_bar` and `s`."""
+        """`mu`; and in the loop of thoughts, `R`, `j_bar` and `s`."""
         return {name: np.array(values, np.float32) for name, values in json.loads(self._units.read_bytes()).items()}
 
     def write_spaces(self, rows: Columns) -> None:
@@ -101,7 +100,7 @@ class Store:
 
     @property
     def finished(self) -> bool:
-        covered = "observer" not in self.study.conditions or self.study.thoughts in self.spaces(["thought"]).get(
-            "thought", ()
+        spaced = self.spaces(["thought"]).get("thought", ())
+        return self.study.rounds in self.ends and (
+            "observer" not in self.study.conditions or self.study.rounds in spaced
         )
-        return self.study.thoughts in self.ends and covered

@@ -18,6 +18,8 @@ BANNED = re.compile('[\n\r\v\f\x85\u2028\u2029"“”„‟]')
 WORD = re.compile(" [A-Za-z][a-z]{2,}")
 PROMPT_LIMIT = 1024  # tokens of a frame or a question
 
+Encoded = tuple[tuple[int, ...], list[tuple[int, int]]]  # tokens, and the characters that each spans
+
 
 class Text:
     def __init__(self, checkpoint: Checkpoint) -> None:
@@ -73,22 +75,30 @@ class Text:
             words = [token for token in words if self.pieces[token][1:].lower() in common]
         return np.array(words, np.int64)
 
-    def _prompt(self, text: str, key: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:
+    def _prompt(self, text: str, key: str) -> Encoded:
         encoded = self.tokenizer.encode(text)
         if len(encoded.ids) > PROMPT_LIMIT:
             raise MindloopError(f"{key} makes {len(encoded.ids)} tokens, and the limit is {PROMPT_LIMIT}: shorten it")
         return tuple(encoded.ids), encoded.offsets
 
-    def question(self, study: Study, key: str) -> Question:
-        text, ends = study.frame.partition("\n")[0] + "\n" + study.marks_intro, []
-        for _ in range(study.window):
-            text += " " + study.mark
-            ends.append(len(text))
-        text += "\n" + getattr(study, key)
-        tokens, spans = self._prompt(text, key)
+    def _marked(self, study: Study, before: str, count: int, after: str, key: str) -> tuple[str, Encoded, list[int]]:
+        """A prompt with `count` marks in it, its tokens, and the position of each mark."""
+        ends = [len(before) + (1 + len(study.mark)) * number for number in range(1, count + 1)]
+        text = before + f" {study.mark}" * count + after
+        _, spans = encoded = self._prompt(text, key)
         marks = [max(at for at, (start, stop) in enumerate(spans) if start < end <= stop) for end in ends]
         if len(set(marks)) < len(marks) or marks[0] == 0:
             raise MindloopError(f"the tokenizer merges the mark {study.mark!r} with its neighbours: choose another")
+        return text, encoded, marks
+
+    def two_marks(self, study: Study) -> Question:
+        """The wordless loop's prompt: the state enters at the first mark, and is read at the second."""
+        _, (tokens, _), (first, second) = self._marked(study, study.frame, 2, "", "frame")
+        return Question(tokens, (first,), (second,))
+
+    def question(self, study: Study, key: str) -> Question:
+        opening = study.frame.partition("\n")[0] + "\n" + study.marks_intro
+        text, (tokens, spans), marks = self._marked(study, opening, study.window, "\n" + getattr(study, key), key)
         line = text.rindex("\n") + 1
         words = [at for at, (start, stop) in enumerate(spans) if re.search(r"[^\W_]", text[max(start, line) : stop])]
         if not words:
@@ -107,7 +117,7 @@ class Text:
             allowed=self.allowed,
             real_tokens=self.size,
             dictionary=dictionary,
-            question=self.question(study, "question"),
+            question=self.two_marks(study) if study.wordless else self.question(study, "question"),
             forward_question=self.question(study, "forward_question") if study.forward else None,
         )
 

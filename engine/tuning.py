@@ -1,20 +1,15 @@
 """Choosing the gain and the trace layer, from minds on seeds that no study has."""
 
-from dataclasses import asdict, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from engine import loop
-from engine.cache import cache_path
+from engine import shares, thinking
 from engine.checkpoint import Checkpoint
 from engine.degenerate import MOST_DEGENERATE, degenerate
 from engine.experiment import THOUGHT, Experiment, states_of
-from engine.lens import Lens, Origin
 from engine.pool import Pool
-from engine.record import read_json, write_json
-from engine.script import Script
 from engine.study import Study
 from engine.text import Text
 from engine.vectors import Array, Columns
@@ -25,30 +20,8 @@ GAINS = np.array([0.025, 0.05, 0.07, 0.1, 0.14, 0.2, 0.28, 0.4, 0.8])
 TRACE_CANDIDATES = 8
 GAIN_WINDOWS, WINDOWS = 2, 5  # of the gain's trial, and of the others
 PILOT_STEP, PILOT_TRIES = 0.8, 4
-# What a study does with the tuned values does not bear on them.
-UNUSED: dict[str, Any] = {
-    "conditions": ("observer",),
-    "baseline_sampler": "engine",
-    "seeds": 1,
-    "first_seed": FIRST_SEED,
-    "forward": False,
-    "spoken_tokens": 0,
-} | {
-    key: getattr(Study, key)
-    for key in "model thoughts depth lens lens_corpus lens_prompts forward_question stale_lag swap_at ablate_at "  # noqa: SIM905
-    "clamp_from clamp_until".split()
-}
 
 Tuned = dict[str, Any]
-
-
-def _path(study: Study, origin: Origin, lens: Lens) -> Path:
-    settings = asdict(replace(study, **UNUSED, shards=1, groups=1, block=1))  # those three change only rounding
-    return cache_path("tuning", ".json", settings, origin.fingerprint, lens.digest(study.read_layer))
-
-
-def cached(study: Study, origin: Origin, lens: Lens) -> Tuned | None:
-    return read_json(_path(study, origin, lens))
 
 
 def crossing(gains: Array, cosines: Array, spoiled: Array, target: float) -> tuple[float | None, str]:
@@ -86,7 +59,7 @@ class _Trials:
 
     def __init__(self, pool: Pool, study: Study, text: Text) -> None:
         self.pool, self.study, self.text, self.next_seed = pool, study, text, FIRST_SEED
-        thoughts, self.units = loop.baseline(pool, study)
+        thoughts, self.units = thinking.baseline(pool, study)
         self.baseline = text.spell(thoughts)
 
     def run(self, stage: str, conditions: tuple[str, ...], gains: Array, windows: int) -> Columns:
@@ -97,7 +70,7 @@ class _Trials:
         self.pool.progress.begin(stage, study.minds * windows * study.window, "thoughts")
         for _ in range(windows):
             minds = experiment.minds() | {"gain": np.tile(gains, len(conditions)).astype(np.float32)}
-            window = loop.advance(self.pool, study, minds, experiment.thought, self.units).merged()
+            window = shares.advance(self.pool, study, minds, experiment.thought, self.units).merged()
             spoiled = degenerate(self.text.spell(experiment.feed(window)[0]), self.baseline)
             found.append({"content": window[THOUGHT + "content"], "spoiled": spoiled.reshape(study.minds, -1)})
         joined = {name: np.concatenate([part[name] for part in found], axis=1) for name in found[0]}
@@ -152,8 +125,8 @@ def _search(trials: _Trials, asked: Study, tuned: Tuned) -> str:
     if asked.gain != "tune":
         return ""
     for gain in (float(f"{tuned['gain'] * PILOT_STEP**step:.3g}") for step in range(PILOT_TRIES)):
-        tuned["pilots"].append(shares := trials.pilot(gain))
-        if max(shares["loop"], shares["echo"]) <= MOST_DEGENERATE:
+        tuned["pilots"].append(spoiled := trials.pilot(gain))
+        if max(spoiled["loop"], spoiled["echo"]) <= MOST_DEGENERATE:
             if gain != tuned["gain"]:
                 tuned["notes"].append(
                     f"gain {tuned['gain']} meets the target cosine of {asked.target_cosine}, but makes fed minds' "
@@ -164,13 +137,10 @@ def _search(trials: _Trials, asked: Study, tuned: Tuned) -> str:
     return f"over a fifth of fed minds' thoughts are degenerate even at gain {gain}"
 
 
-def tune(pool: Pool, asked: Study, checkpoint: Checkpoint, script: Script, origin: Origin, lens: Lens) -> Tuned:
-    """The chosen values with their curves, as tuning.json holds them. They are also cached."""
-    trace_layer = asked.read_layer - 1 if asked.trace_layer == "tune" else asked.trace_layer
-    study = replace(asked, **UNUSED, trace_layer=trace_layer)
-    pool.attach(study, script, lens.matrices[asked.read_layer])
-    tuned: Tuned = {"gain": asked.gain, "trace_layer": asked.trace_layer, "target_cosine": asked.target_cosine}
-    tuned |= {"chance": 0.5 / asked.tuning_seeds, "gain_curve": None, "trace_curve": None, "pilots": [], "notes": []}
-    tuned["fault"] = _search(_Trials(pool, study, Text(checkpoint)), asked, tuned)
-    write_json(_path(asked, origin, lens), tuned)
+def search(pool: Pool, study: Study, checkpoint: Checkpoint) -> Tuned:
+    """The chosen values with their curves, as tuning.json holds them."""
+    tuned: Tuned = {"gain": study.gain, "trace_layer": study.trace_layer, "target_cosine": study.target_cosine}
+    tuned |= {"chance": 0.5 / study.tuning_seeds, "gain_curve": None, "trace_curve": None, "pilots": [], "notes": []}
+    trace_layer = study.read_layer - 1 if study.trace_layer == "tune" else study.trace_layer
+    tuned["fault"] = _search(_Trials(pool, replace(study, trace_layer=trace_layer), Text(checkpoint)), study, tuned)
     return tuned

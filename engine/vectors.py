@@ -19,3 +19,11 @@ def concatenate(parts: list[Columns]) -> Columns:
 
 def take(columns: Columns, rows: Array | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def distinct(columns: Columns) -> tuple[Array, Array]:
+    """The rows that differ from all before them, and for every row which of those it equals."""
+    seen: dict[bytes, int] = {}
+    rows = zip(*columns.values(), strict=True)
+    source = np.array([seen.setdefault(b"".join(value.tobytes() for value in row), len(seen)) for row in rows])
+    return np.unique(source, return_index=True)[1], source

@@ -14,3 +14,10 @@ def flops(shape: Architecture, study: Study, script: Script) -> float:
     positions += (study.read_layer - int(study.trace_layer)) * question // study.window
     pursuit = study.atoms * len(script.dictionary) * (1 + 2 / study.window)
     return 2 * (positions * shape.block_weights + (study.tokens * shape.vocabulary + pursuit) * shape.width)
+
+
+def step_flops(shape: Architecture, study: Study, script: Script) -> float:
+    """The same for one step of the wordless loop."""
+    entry = study.read_layer // 2 if study.entry_layer == "tune" else study.entry_layer
+    positions = (study.read_layer - entry) * (len(script.question.tokens) - script.question.marks[0])
+    return 2 * (positions * shape.block_weights + study.atoms * len(script.dictionary) * shape.width)

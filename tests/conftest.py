@@ -93,3 +93,28 @@ def study_file(tiny, corpus, tmp_path_factory):
         clamp_until = 20
     """)
     return path
+
+
+@pytest.fixture(scope="session")
+def wordless_file(tiny, corpus, tmp_path_factory):
+    path = tmp_path_factory.mktemp("wordless") / "steps.toml"
+    path.write_text(f"""
+        extends = "wordless"
+        model = "{tiny}"
+        seeds = 3
+        window = 5
+        settle_steps = 20
+        feed_steps = 30
+        release_steps = 10
+        stale_steps = 4
+        other_strengths = [2]
+        starts = 16
+        layer = 3
+        entry_layer = 1
+        entry_strength = 2
+        atoms = 8
+        dictionary = "words"
+        lens_corpus = "{corpus}"
+        lens_prompts = 3
+    """)
+    return path

@@ -9,7 +9,8 @@ from statistics import median
 import numpy as np
 import psutil
 
-from engine import loop
+from engine import loop, thinking
+from engine.course import Supplies
 from engine.model import Model
 from engine.pool import Pool
 from engine.record import Record, write_record
@@ -59,11 +60,11 @@ def coordinate(folder, model, seeds, width, windows, thinking, on_window):
     study = Study(conditions=conditions, seeds=seeds, thoughts=10 * windows, gain=0.1, layer=3, trace_layer=1, groups=8)
     write_record(folder, Record(study))
     pool = Pool(StandIn(width, thinking, 8, on_window))
-    loop.run(pool, folder, Model(str(model)).local, None, None, 1, None)
+    loop.run(pool, folder, Supplies(Model(str(model)).local, None, None), 1)
 
 
 def main(seeds, width, windows):
-    loop.write_spaces = lambda *_: None  # the populations' work, at the very end
+    thinking.write_spaces = lambda *_: None  # the populations' work, at the very end
     clock, stored, commit = [], [], loop.Store.commit
 
     def timed(store, *tables):

@@ -58,12 +58,12 @@ def until(holds, process=None, seconds=180):
 
 
 def windows(folder):
-    return len(list(folder.glob("reflections/*.parquet")))
+    return len([*folder.glob("reflections/*.parquet"), *folder.glob("steps/*.parquet")])
 
 
 def data(folder):
     """The bytes of every file that holds results."""
-    files = [*folder.glob("[!.]*/*"), folder / "lens.safetensors", folder / "spaces.parquet"]
+    files = [*folder.glob("[!.]*/*"), folder / "lens.safetensors", *folder.glob("spaces.parquet")]
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 

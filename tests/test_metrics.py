@@ -90,7 +90,7 @@ def shards(node):
 
 
 @pytest.fixture(scope="module")
-def watched(study_file, tiny, tmp_path_factory):
+def watched(study_file, wordless_file, tiny, tmp_path_factory):
     """Two jobs wait for a busy cluster. One is stopped. The other, a ladder, loses a shard and goes on to its end."""
     home, seen = tmp_path_factory.mktemp("watched"), SimpleNamespace()
     (home / "ladder.toml").write_text(f'models = ["{tiny}"]\nsurvey = false\n[[stage]]\nstudy = "{study_file}"')
@@ -149,13 +149,21 @@ def watched(study_file, tiny, tmp_path_factory):
         ladder.send_signal(signal.SIGCONT)
         seen.output = finish(ladder)
         seen.at_end = list(targets.iterdir())
+
+        wordless = job("run", wordless_file, "--out", steps := home / "wordless")
+        until(lambda: windows(steps), wordless)
+        wordless.send_signal(signal.SIGSTOP)
+        until(lambda: windows(steps) == 12)
+        seen.steps, seen.stepped = steps, prometheus.scraped('mindloop_away_ratio{run="wordless"}', time.time() + 0.5)
+        wordless.send_signal(signal.SIGCONT)
+        finish(wordless)
         seen.written = [*(home / "ladder").rglob("*"), *Path(scratch).glob("session_latest/logs/**/*")]
         yield seen
 
 
-def panel(watched, title, label=None, at=None):
+def panel(watched, title, label=None, at=None, run=None):
     """A panel's data when the run had ended. Its rates span the whole run, and come back as totals."""
-    query, span = PANELS[title].replace("$run", re.escape(watched.name)).replace("$model", ".+"), 1000
+    query, span = PANELS[title].replace("$run", re.escape(run or watched.name)).replace("$model", ".+"), 1000
     rows = watched.prometheus.ask(query.replace("$__rate_interval", f"{span}s"), at or watched.at)
     assert rows, title
     found = {labels.get(label): value * (span if "rate(" in query else 1) for labels, value in rows}
@@ -244,7 +252,20 @@ def test_every_panel_agrees_with_the_stored_run(watched):
     assert 0 <= shown("Load by node", "ip")["127.0.0.1"] <= 100
     # The tiny model's text is degenerate, which on a slow machine has had the time to fire.
     assert set(shown("Alerts firing", "alertname")) in ({None}, {"MindloopDegenerateText"})
-    assert asked == set(PANELS)
+    assert asked == set(PANELS) - {"Wordless: error", "Wordless: away"}
+
+
+def test_the_wordless_panels_agree_with_the_stored_run(watched):
+    rows = pd.read_parquet(watched.steps / "steps").set_index(["condition", "seed"]).sort_index()
+    last, settled = rows[rows.step >= 55], rows[rows.step.between(15, 19)].state.groupby(level=[0, 1]).sum()
+    away = [
+        a @ b < 0.62 * np.linalg.norm(a) * np.linalg.norm(b)
+        for a, b in zip(last.state, settled[last.index], strict=True)
+    ]
+    expected = {"Wordless: error": last.error.map(np.linalg.norm), "Wordless: away": pd.Series(away, last.index)}
+    for title, values in expected.items():
+        shown = panel(watched, title, "condition", watched.stepped, "wordless")
+        assert shown == pytest.approx(values.groupby("condition").mean().to_dict(), abs=1e-5)
 
 
 def test_thoughts_are_counted_within_a_window_and_through_a_restart(watched):
@@ -259,7 +280,7 @@ def test_promtool_accepts_the_metrics_and_each_is_used_and_documented(watched):
     found = [sample for family in text_string_to_metric_families(watched.text) for sample in family.samples]
     labels = {label for sample in found for label in sample.labels}
     assert labels == {"run", "model", "population", "condition", "phase", "stage", "state"}
-    names = {sample.name for sample in found}
+    names = {sample.name for sample in found} | {"mindloop_error_norm", "mindloop_away_ratio"}
     queries = " ".join([*PANELS.values(), (DEPLOY / "prometheus/alerts.yml").read_text()])
     assert set(re.findall(r"mindloop_\w+", queries)) == names
     assert set(re.findall(r"mindloop_\w+", (DEPLOY.parent / "docs/monitoring.md").read_text())) == names

@@ -155,7 +155,7 @@ def test_a_script_called_analysis_py_can_use_the_library(whole, tmp_path):
 
 
 def test_the_coordinators_memory_does_not_grow_with_the_run(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("engine.loop.write_spaces", lambda *_: None)
+    monkeypatch.setattr("engine.thinking.write_spaces", lambda *_: None)
     held = []
     tracemalloc.start()
     try:

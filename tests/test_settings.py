@@ -27,9 +27,11 @@ def refusal(capsys, *arguments):
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_is_a_valid_study(name):
-    study, preset = read_study(name.upper(), {} if name in ("a", "b", "c", "demo") else {"model": "Qwen/Qwen3-4B"})
+    study, preset = read_study(
+        name.upper(), {} if name in ("a", "b", "c", "demo", "wordless") else {"model": "Qwen/Qwen3-4B"}
+    )
     checks.check(study)
-    minds = {"a": 60, "b": 60, "c": 60, "rung": 48, "ownership": 80, "controls": 84, "demo": 48}
+    minds = {"a": 60, "b": 60, "c": 60, "rung": 48, "ownership": 80, "controls": 84, "demo": 48, "wordless": 264}
     assert (preset, study.minds) == (name, minds[name])
 
 
@@ -89,6 +91,26 @@ def test_every_setting_is_documented():
 def test_a_mistake_gets_one_line_and_leaves_nothing(study_file, tmp_path, capsys, pairs, said):
     assert said in refusal(capsys, "run", study_file, "--out", tmp_path / "run", *(f"--set={p}" for p in pairs.split()))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("pair", "said"),
+    [
+        ("thoughts=100", "thoughts is not a setting of the wordless loop"),
+        ("conditions=none,eror", "did you mean 'error'?"),
+        ("conditions=none,noise", "add error to conditions"),
+        ("conditions=error,yoked@3", "add error@3 to conditions"),
+        ("conditions=error@strong", "no usable strength"),
+        ("other_strengths=[1,-2]", "out of range"),
+        ("other_strengths=many", "a list of numbers"),
+        ("feed_steps=33", "multiple of 5"),
+        ("stale_steps=20", "below settle_steps"),
+        ("entry_layer=3", "not below the read layer"),
+        ("seeds=1", "set seeds to 2 or more"),
+    ],
+)
+def test_a_mistake_in_a_wordless_study_gets_one_line(wordless_file, tmp_path, capsys, pair, said):
+    assert said in refusal(capsys, "run", wordless_file, "--out", tmp_path / "run", "--set", pair)
 
 
 @pytest.mark.parametrize(

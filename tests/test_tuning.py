@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from analysis.report import write_report
+from cluster.tuning import cached_at
 from engine import tuning
 from engine.errors import MindloopError
-from engine.lens import Lens, Origin
+from engine.lens import Lens
 from engine.model import Model
 from engine.pool import Pool
 from engine.study import Study
@@ -53,8 +54,7 @@ class Linear:
 
 
 def tune(tiny, engine):
-    origin = Origin(fingerprint=f"{engine.strength} {engine.limit}")
-    return tuning.tune(Pool(engine), STUDY, Model(str(tiny)).local, None, origin, LENS), origin
+    return tuning.search(Pool(engine), STUDY, Model(str(tiny)).local)
 
 
 def consecutive_cosine(a):
@@ -64,20 +64,31 @@ def consecutive_cosine(a):
     return a * (a * carry * variance + 0.4) / (a * a * variance + 1)
 
 
-def test_the_planted_gain_and_layer_are_found_and_cached(tiny):
-    tuned, origin = tune(tiny, engine := Linear(strength=3, limit=9))
+def test_the_planted_gain_and_layer_are_found(tiny):
+    tuned = tune(tiny, engine := Linear(strength=3, limit=9))
     assert consecutive_cosine(3 * tuned["gain"]) == pytest.approx(0.2, abs=0.015)
     assert (tuned["trace_layer"], tuned["fault"], tuned["notes"]) == (BEST_LAYER, "", [])
     assert len(set(engine.batches[0]["gain"])) == len(tuning.GAINS)  # side by side
     assert min(batch["seed"].min() for batch in engine.batches) > 10**9 + 10**5
-    assert tuning.cached(replace(STUDY, seeds=99, conditions=("echo",), thoughts=10), origin, LENS) == tuned
+
+
+def test_tuning_is_cached_by_what_bears_on_it():
+    def path(lens=LENS, **changes):
+        return cached_at(replace(STUDY, **changes), "weights", lens)
+
+    assert path(seeds=99, conditions=("echo",), thoughts=10) == path() != path(Lens({21: 2 * LENS.matrices[21]}, 1))
     for change in ({"frame": "Other: "}, {"atoms": 9}, {"dictionary": "words"}, {"dtype": "bfloat16"}, {"gain": 0.1}):
-        assert tuning.cached(replace(STUDY, **change), origin, LENS) is None
-    assert tuning.cached(STUDY, origin, Lens({21: 2 * LENS.matrices[21]}, 1)) is None
+        assert path(**change) != path()
+    wordless = path(experiment="wordless")
+    assert (
+        path(experiment="wordless", strength=3, feed_steps=10)
+        == wordless
+        != path(experiment="wordless", settle_steps=10)
+    )
 
 
 def test_a_gain_that_spoils_only_fed_minds_is_lowered(tiny):
-    tuned, _ = tune(tiny, Linear(strength=3, limit=0.15))
+    tuned = tune(tiny, Linear(strength=3, limit=0.15))
     assert tuned["pilots"][0]["echo"] > 0.2 >= max(tuned["pilots"][-1]["echo"], tuned["pilots"][-1]["loop"])
     assert tuned["gain"] == tuned["pilots"][-1]["gain"] < tuned["pilots"][0]["gain"]
     assert "lowered" in tuned["notes"][0]
@@ -88,7 +99,7 @@ def test_a_gain_that_spoils_only_fed_minds_is_lowered(tiny):
     [(0.1, 9, "not 0.2, up to gain 0.8"), (3, 0.03, "before text degenerates, at gain 0.07"), (3, 0, "even at gain")],
 )
 def test_a_target_out_of_reach_is_explained(tiny, strength, limit, said):
-    assert said in tune(tiny, Linear(strength, limit))[0]["fault"]
+    assert said in tune(tiny, Linear(strength, limit))["fault"]
 
 
 def test_a_run_records_what_was_tuned_and_resumes_with_it(study_file, tmp_path):

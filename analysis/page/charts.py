@@ -14,12 +14,20 @@ from analysis.curves import Curve
 from analysis.statistics import Estimate
 from analysis.summary import Level
 from analysis.wording import bounds, number
-from engine.conditions import INTERVENTIONS, SOURCES
+from engine.conditions import INTERVENTIONS, SOURCES, spelt
 
 Figure = dict[str, Any]
 
 SYMBOLS = ("x-thin", "circle", "square", "pentagon", "hexagram", "diamond", "triangle-up", "triangle-down")
 DASHES = ("solid", "dash", "dot", "dashdot")
+# The wordless loop's sources look like those of the loop of thoughts, where they are like them.
+COLOURS = {name: at for at, name in enumerate(SOURCES)} | {
+    "none": 0,
+    "error": 1,
+    "frozen": 3,
+    "noise": 6,
+    "highpass": 7,
+}
 ROW = 25  # pixels
 LOG_AXIS = {"type": "log", "tickvals": [step * 10**power for power in range(7) for step in (1, 2, 5)]}
 
@@ -42,8 +50,8 @@ def label(text: str) -> str:
 
 def _look(series: str, fallback: int = 0) -> tuple[str, str, str]:
     """Colour, marker and dash. A condition looks the same in every chart; any other name goes by its place."""
-    source, _, intervention = (f"loop+{series}" if series in INTERVENTIONS else series).partition("+")
-    index = list(SOURCES).index(source) if source in SOURCES else fallback + 1
+    source, intervention = spelt(series.partition("@")[0])
+    index = COLOURS.get(source, fallback + 1)
     dash = list(INTERVENTIONS).index(intervention) + 1 if intervention in INTERVENTIONS else 0
     symbol = SYMBOLS[index % len(SYMBOLS)] + ("-open" if dash else "")
     return f"var(--series-{index % len(SYMBOLS)})" if series else "var(--ink)", symbol, DASHES[dash % len(DASHES)]
@@ -110,7 +118,12 @@ def _marks(spans: Sequence[tuple[float, float, str]]) -> dict[str, Any]:
 
 
 def lines(
-    curves: Mapping[str, Curve], x: str, y: str, spans: Sequence[tuple[float, float, str]] = (), log_x: bool = False
+    curves: Mapping[str, Curve],
+    x: str,
+    y: str,
+    spans: Sequence[tuple[float, float, str]] = (),
+    log_x: bool = False,
+    steps: bool = False,
 ) -> Figure:
     """A line for each curve, in the band of its interval."""
     bands, means = [], []
@@ -123,7 +136,10 @@ def lines(
         means.append(
             shared
             | {"x": curve.x, "y": np.round(curve.mean, 4), "mode": "lines+markers"}
-            | {"line": {"color": colour, "dash": dash, "width": 2}, "yhoverformat": ".3f"}
+            | {
+                "line": {"color": colour, "dash": dash, "width": 2, "shape": "hv" if steps else "linear"},
+                "yhoverformat": ".3f",
+            }
             | {"marker": {"symbol": symbol, "size": 6, "maxdisplayed": 20, "line": {"color": colour, "width": 1.2}}}
         )
         if len(curve.x) == 1:  # a band would have no width

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from analysis import treatments
-from analysis.contrasts import Contrast, Measured, evaluate
-from analysis.measures import COHERENCE_LAG, MEASURES
+from analysis.contrasts import Contrast, Measured, evaluate, title_of
+from analysis.measures import COHERENCE_LAG
 from analysis.page.charts import Row, heatmap, intervals, lines
 from analysis.page.shell import Block, Chart, Section, Table
 from analysis.questions import OWN_UPTAKE
@@ -58,7 +58,7 @@ def by_condition(
     known = {name: _rows(run, run.summary.measures[name]) for name in captions if name in run.summary.measures}
     for name, rows in known.items():
         figure = intervals(rows, axis, mark, beside=[row for others in known.values() for row in others])
-        yield Chart(capital(MEASURES[name].title), figure, captions[name], size)
+        yield Chart(capital(title_of(name)), figure, captions[name], size)
 
 
 def contrast_chart(run: Shown, title: str, axis: str, contrasts: dict[str, Contrast], size: str) -> Iterator[Chart]:
@@ -171,7 +171,7 @@ def controls(run: Shown) -> Iterator[Block]:
     )
     for name in names:
         contrasts = {f"− {other}": Contrast(name, "loop", other) for other in others}
-        yield from contrast_chart(run, capital(MEASURES[name].title), "loop minus control", contrasts, "third")
+        yield from contrast_chart(run, capital(title_of(name)), "loop minus control", contrasts, "third")
 
 
 @section(EVIDENCE, "uptake", "Uptake", "Uptake needs a fed condition and two windows.")

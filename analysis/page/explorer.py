@@ -1,8 +1,10 @@
-"""What the explorer needs of a run: paths on the two main axes, and every mind's thoughts and words."""
+"""What the explorer needs of a run: paths on the two main axes, and what every mind says at each moment."""
 
 import gzip
 from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,19 +12,23 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from analysis import treatments
-from analysis.run import Run, heaviest
+from analysis.run import Run, Stored, heaviest
 from analysis.themes import main_axes
+from analysis.wordless.run import WordlessRun
 from engine.conditions import parse
 from engine.experiment import states_of
 from engine.vectors import Array
+from engine.wordless.experiment import feeding
 
 CELLS = 64  # along each side of the map's density
 EXAMPLES = 8  # baseline thoughts kept for each theme
 
+Facts = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Explorer:
-    index: dict[str, Any]
+    index: Facts
     seeds: list[str]  # each seed's minds as gzipped JSON in base64, which the page unpacks only when it needs them
 
 
@@ -30,9 +36,8 @@ def _rounded(values: Array) -> list[Any]:
     return values.astype(np.float64).round(3).tolist()
 
 
-def _density(paths: Array) -> dict[str, Any]:
+def _density(points: Array) -> Facts:
     """Where all states lie: the ends of a grid that holds every one of them, and its cells."""
-    points = paths.reshape(-1, 2)
     pad = 0.04 * np.ptp(points, axis=0) + 0.01
     x, y = np.linspace(points.min(axis=0) - pad, points.max(axis=0) + pad, CELLS + 1).T
     counts, _ = np.histogramdd(points, (x, y))
@@ -54,12 +59,10 @@ def _origin(run: Run, mind: tuple[int, int], reflection: int) -> str:
     return f"its own {what} at {thought}" if own else f"the {what} of {condition}, seed {seed}, at {thought}"
 
 
-def _mind(run: Run, mind: tuple[int, int], path: Array) -> dict[str, Any]:
+def _mind(run: Run, mind: tuple[int, int]) -> Facts:
     arrays = run.arrays
     worded = {"self_model": "self_model_words", "fed": "fed_words", "forward": "forward_words"}
     return {
-        "x": _rounded(path[:, 0]),
-        "y": _rounded(path[:, 1]),
         "text": arrays["text"][mind].tolist(),
         "theme": run.themes.labels[mind].tolist(),
         "degenerate": np.flatnonzero(run.degenerate[mind]).tolist(),
@@ -73,11 +76,38 @@ def _packed(value: object) -> str:
     return b64encode(gzip.compress(msgspec.json.encode(value), compresslevel=6, mtime=0)).decode()
 
 
-def _condition(run: Run, name: str) -> dict[str, Any]:
+def _condition(run: Run, name: str) -> Facts:
     source, intervention = parse(name)
     treated = treatments.span(run.study, intervention)
     span = [treated.start, min(treated.stop, run.done)] if treated and treated.start < run.done else None
     return {"name": name, "source": source, "intervention": intervention, "treated": span}
+
+
+def _explorer(
+    run: Stored,
+    paths: Array,
+    variance: Array,
+    conditions: list[Facts],
+    themes: list[Facts],
+    mind: Callable[[tuple[int, int]], Facts],
+) -> Explorer:
+    marked = [theme["at"] for theme in themes if theme["at"] and run.study.wordless]
+    index = {
+        "round": run.study.kind.round,
+        "conditions": conditions,
+        "seeds": run.seeds,
+        "thoughts": run.done,
+        "window": run.study.window,
+        "variance": variance,
+        "density": _density(np.concatenate([paths.reshape(-1, 2), np.reshape(marked, (-1, 2))])),
+        "themes": themes,
+    }
+
+    def placed(at: tuple[int, int]) -> Facts:
+        return {"x": _rounded(paths[at][:, 0]), "y": _rounded(paths[at][:, 1])} | mind(at)
+
+    seeds = [_packed([placed((row, seed)) for row in range(len(conditions))]) for seed in range(run.study.seeds)]
+    return Explorer(index, seeds)
 
 
 def explore(run: Run) -> Explorer:
@@ -85,25 +115,45 @@ def explore(run: Run) -> Explorer:
     axes, variance = main_axes(run.arrays["content"])
     points = run.arrays["content"] @ axes.T
     paths = states_of(points, study.decay)
-    index = {
-        "conditions": [_condition(run, name) for name in study.conditions],
-        "seeds": run.seeds,
-        "thoughts": run.done,
-        "window": study.window,
-        "variance": variance,
-        "density": _density(paths),
-        "themes": [
-            {
-                "name": name,
-                "at": _rounded(points[members].mean(axis=0)) if (members := themes.labels == number).any() else None,
-                "baseline": baseline["text"][baseline["theme"] == number][:EXAMPLES],
-                "baseline_share": np.mean(baseline["theme"] == number),
-            }
-            for number, name in enumerate(themes.names)
-        ],
-    }
-    seeds = [
-        _packed([_mind(run, (row, seed), paths[row, seed]) for row in range(len(study.conditions))])
-        for seed in range(study.seeds)
+    marks = [
+        {
+            "name": name,
+            "at": _rounded(points[members].mean(axis=0)) if (members := themes.labels == number).any() else None,
+            "baseline": baseline["text"][baseline["theme"] == number][:EXAMPLES],
+            "baseline_share": np.mean(baseline["theme"] == number),
+        }
+        for number, name in enumerate(themes.names)
     ]
-    return Explorer(index, seeds)
+    conditions = [_condition(run, name) for name in study.conditions]
+    return _explorer(run, paths, variance, conditions, marks, partial(_mind, run))
+
+
+def explore_wordless(run: WordlessRun) -> Explorer:
+    """Attractors take the place of themes, and the last stands for none."""
+    paths, fed, (axes, variance) = run.paths, feeding(run.study), run.axes
+    marks: list[Facts] = [
+        {
+            "name": f"#{number} {', '.join(each.words[:3])}",
+            "at": _rounded(at),
+            "baseline": [", ".join(each.words)],
+            "baseline_share": each.basin,
+        }
+        for number, (each, at) in enumerate(zip(run.attractors, run.catalogue.centres @ axes.T, strict=True), 1)
+    ]
+    marks.append({"name": "no attractor", "at": None, "baseline": [], "baseline_share": 1 - run.catalogue.basins.sum()})
+    span = [fed.start, min(fed.stop, run.done)] if fed.start < run.done else None
+    conditions = [
+        {"name": name, "source": "none", "intervention": "feeding", "treated": span if name != "none" else None}
+        for name in run.study.conditions
+    ]
+
+    def mind(at: tuple[int, int]) -> Facts:
+        return {
+            "text": [", ".join(filter(None, words)) for words in paths.words[at]],
+            "theme": (paths.attractor[at] % len(marks)).tolist(),
+            "degenerate": [],
+            "error": _rounded(paths.error[at]),
+            "fed": _rounded(paths.fed[at]),
+        }
+
+    return _explorer(run, paths.point, variance, conditions, marks, mind)

@@ -8,18 +8,20 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from analysis.contrasts import Contrast, Measured, Result, evaluate, evaluate_all
+from analysis.contrasts import Contrast, Measured, Result, evaluate, evaluate_all, title_of
 from analysis.curves import Curve
-from analysis.measures import MEASURES
+from analysis.findings import questions_of
 from analysis.page import survey as surveys_page
 from analysis.page.charts import Row, intervals, lines
 from analysis.page.evidence import capital
 from analysis.page.report import forest
 from analysis.page.shell import Block, Chart, Section, Table, render
 from analysis.pooling import MUST_AGREE
-from analysis.questions import OWN_UPTAKE, QUESTIONS
+from analysis.questions import OWN_UPTAKE
 from analysis.wording import counted, number
+from analysis.wordless import questions as wordless
 from engine.stages import Stage
+from engine.study import KINDS
 
 OWN_MINUS_FOREIGN = [
     Contrast(name, "loop", "yoked") for name in ("reconstruction", "individual_stability", "coherence")
@@ -36,7 +38,9 @@ SWEPT = [
     Contrast("coherence", "loop", "observer"),
     Contrast("coherence", "loop", "echo"),
     Contrast("reconstruction", "loop", "yoked"),
+    *(Contrast("ends_elsewhere", "error", control) for control in ("none", "noise", "highpass")),
 ]
+ESCAPE = [contrast for question in wordless.QUESTIONS for contrast in question.contrasts]
 
 
 @dataclass(frozen=True)
@@ -58,12 +62,13 @@ def _link(text: str, path: str) -> Markup:
 def _poolable(runs: Sequence[Climbed]) -> list[list[Measured]]:
     groups = defaultdict(list)
     for run in runs:
-        groups[tuple(getattr(run.stage.study, key) for key in MUST_AGREE)].append(run.measured)
+        if not run.measured.fault:
+            groups[tuple(getattr(run.stage.study, key) for key in MUST_AGREE)].append(run.measured)
     return list(groups.values())
 
 
 def pooled(
-    runs: Sequence[Climbed], contrasts: Sequence[Contrast] = (*OWN_MINUS_FOREIGN, *MATCH_AND_STALE)
+    runs: Sequence[Climbed], contrasts: Sequence[Contrast] = (*OWN_MINUS_FOREIGN, *MATCH_AND_STALE, *ESCAPE)
 ) -> list[Result]:
     return [result for group in _poolable(runs) for result in evaluate_all(contrasts, group)]
 
@@ -75,24 +80,32 @@ def _forests(runs: Sequence[Climbed], contrasts: Sequence[Contrast]) -> Iterator
 
 
 def _runs(runs: Sequence[Climbed]) -> Iterator[Block]:
-    rows = [
-        (
-            _link(run.measured.name, f"{run.stage.path}/report.html"),
-            *(run.summary["record"]["study"][key] for key in ("layer", "trace_layer", "gain")),
-            *("" if verdict == "not tested" else verdict for verdict in run.verdicts),
+    for kind in KINDS.values():
+        if not (alike := [run for run in runs if run.stage.study.kind == kind]):
+            continue
+        questions, settings = questions_of(alike[0].stage.study), ("layer", *kind.tunable)
+        rows = [
+            (
+                _link(run.measured.name, f"{run.stage.path}/report.html"),
+                *(run.summary["record"]["study"][key] for key in settings),
+                *("" if verdict == "not tested" else verdict for verdict in run.verdicts),
+            )
+            for run in alike
+        ]
+        head = ("run", *(key.replace("_", " ") for key in settings), *(str(each.number) for each in questions))
+        yield Table(
+            f"Answers on {kind.name}", head, rows, " ".join(f"{each.number}. {each.text}" for each in questions)
         )
-        for run in runs
-    ]
-    key = " ".join(f"{question.number}. {question.text}" for question in QUESTIONS)
-    yield Table(
-        "Answers", ("run", "layer", "trace layer", "gain", *(str(each.number) for each in QUESTIONS)), rows, key
-    )
 
 
 def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
-    for name, measure in MEASURES.items():
+    for name in dict.fromkeys(name for run in runs for name in run.measured.values):
         have = {condition for run in runs for condition in run.measured.values.get(name, {})}
-        order = ("observer", "loop") if name.startswith("fidelity") else ("loop", "observer", "clamp", *sorted(have))
+        order = (
+            ("observer", "loop")
+            if name.startswith("fidelity")
+            else ("loop", "observer", "clamp", "error", *sorted(have))
+        )
         if not (condition := next((each for each in order if each in have), None)):
             continue
         points = defaultdict(list)
@@ -104,7 +117,7 @@ def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
             curves = {stage: Curve(*map(list, zip(*each, strict=True))) for stage, each in points.items()}
             figure = lines(curves, "parameters, in billions", condition, log_x=True)
             figure["layout"]["xaxis"]["tickvals"] = sorted({x for curve in curves.values() for x in curve.x})
-            yield Chart(capital(measure.title), figure)
+            yield Chart(capital(title_of(name)), figure)
 
 
 def _value(value: object) -> str:
@@ -126,6 +139,8 @@ def _sweeps(runs: Sequence[Climbed]) -> Iterator[Block]:
                 Row(label + " (degenerate)" * bool(each.degenerate), each.estimate) for label, each in results if each
             ]:
                 yield Chart(capital(contrast.label), intervals(rows, contrast.sides), size="half")
+        if group[0].stage.study.wordless:
+            continue
         head = ("model", keys, "the baseline's commonest theme", "the theme that loop gains most")
         table = [(run.stage.model, ", ".join(map(str, run.stage.swept.values())), *_themes(run)) for run in group]
         yield Table("Themes", head, table, prose=True)
@@ -171,7 +186,7 @@ def ladder_page(
     runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]
 ) -> str:
     parts = {
-        "Runs": ("Any feedback can earn a yes to 2 to 7. Each run's report has the controls.", _runs(runs)),
+        "Runs": ("Any feedback can earn a yes to 2 to 7 on thoughts. Each run's report has the controls.", _runs(runs)),
         "Own minus foreign": (
             "Loop less yoked, pooled by inverse variance. No verdict.",
             _forests(runs, OWN_MINUS_FOREIGN),
@@ -179,6 +194,10 @@ def ladder_page(
         "Match and stale": (
             "Uptake decides question 8. Reconstruction gets no verdict.",
             _forests(runs, MATCH_AND_STALE),
+        ),
+        "Escape": (
+            "The wordless loop's error less each control, in runs that have attractors.",
+            _forests(runs, ESCAPE),
         ),
         "By size": (
             "A line for each stage, with its 95% interval. Degenerate conditions are left out.",

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from analysis.measures import MEASURES
+from analysis.contrasts import title_of
 from analysis.page.evidence import Builder, Shown, section
 from analysis.page.shell import Block, Listing, Table
 from analysis.wording import bounds, number
@@ -19,7 +18,7 @@ def setting(value: object) -> str:
 
 
 def study_toml(record: Record) -> str:
-    every = {"extends": record.preset} | asdict(record.study)
+    every = {"extends": record.preset} | record.study.settings
     settings = {key: value for key, value in every.items() if value is not None}
     if "layer" in settings:
         del settings["depth"]  # it only chooses the layer
@@ -44,12 +43,12 @@ def published(run: Shown) -> Iterator[Block]:
         yield "This run has every setting that the log states."
 
 
-@section(REFERENCE, "measures", "Every measure", "One window is too few for any measure.")
+@section(REFERENCE, "measures", "Every measure", "The run is too short for any measure.")
 def measures(run: Shown) -> Iterator[Block]:
     """Means over seeds. Each seed's values are in seeds.csv and seeds.parquet, beside this page."""
     conditions = run.measured.conditions
     rows = [
-        (MEASURES[name].title, *(number(levels[each].mean, "") if each in levels else "" for each in conditions))
+        (title_of(name), *(number(levels[each].mean, "") if each in levels else "" for each in conditions))
         for name, levels in run.summary.measures.items()
     ]
     if rows:

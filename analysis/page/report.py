@@ -5,6 +5,7 @@ from math import isfinite
 
 from analysis.contrasts import Measured, Result
 from analysis.findings import Findings
+from analysis.page import wordless
 from analysis.page.charts import Row, intervals
 from analysis.page.evidence import EVIDENCE, Shown, capital
 from analysis.page.explorer import Explorer
@@ -12,7 +13,7 @@ from analysis.page.reference import REFERENCE, setting
 from analysis.page.shell import Block, Chart, Section, Table, render
 from analysis.page.tuning import TUNING
 from analysis.verdicts import Answer
-from analysis.wording import bounds, described, notices, number, p_value
+from analysis.wording import bounds, catalogued, described, notices, number, p_value
 
 # The section that holds each question's evidence.
 LINKS = {
@@ -73,6 +74,8 @@ def _scale(answer: Answer) -> Callable[[float], float]:
 
 def report_page(findings: Findings, measured: Sequence[Measured], explorers: Sequence[Explorer]) -> str:
     runs = [Shown(*pair) for pair in zip(findings.runs, measured, strict=True)]
+    study = findings.runs[0].record.study
+    evidence = [build(runs) for build in (wordless.EVIDENCE if study.wordless else EVIDENCE)]
     intro = "Each contrast is the inverse-variance mean of the runs that have it. I² is the share of the spread "
     intro += "between runs that chance does not explain: where it is high, read the runs one by one."
     return render(
@@ -81,13 +84,14 @@ def report_page(findings: Findings, measured: Sequence[Measured], explorers: Seq
         scripts=["map.js", "timeline.js", "search.js", "explorer.js"],
         title=findings.runs[0].name if len(runs) == 1 else f"{len(runs)} runs, pooled",
         runs=[run.name for run in findings.runs],
-        descriptions=[described(run) for run in findings.runs],
+        descriptions=[described(run) + f". {catalogued(run)}" * study.wordless for run in findings.runs],
         notices=[notice for run in findings.runs for notice in notices(run)],
         answers=findings.answers,
-        links=LINKS,
+        wordless=study.wordless,
+        links=dict.fromkeys(LINKS, "escape") if study.wordless else LINKS,
         scale=_scale,
         explorers=explorers,
         pooling=Section("pooling", "Run by run", intro, [list(_pooling(findings))]) if len(runs) > 1 else None,
-        evidence=[*(build(runs) for build in EVIDENCE), _without_verdict(findings.without_verdict)],
+        evidence=evidence + [_without_verdict(findings.without_verdict)] * (not study.wordless),
         reference=[built for build in (*TUNING, *REFERENCE) if (built := build(runs)).absent or any(built.blocks)],
     )

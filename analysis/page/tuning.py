@@ -20,10 +20,22 @@ def _curve(x: Sequence[float], mean: Sequence[float], error: Sequence[float] | f
 
 @section(TUNING, "tuning", "Tuning", absent="")
 def tuning(run: Shown) -> Iterator[Block]:
-    """The trials that chose this run's gain or trace layer, on seeds of their own. Bands are two standard errors."""
+    """The trials that chose what this run left to tuning, on seeds of their own. Bands are two standard errors."""
     if not (tuned := run.summary.tuning):
         return
     yield from tuned["notes"]
+    if "trials" in tuned:
+        head = ("entry layer", "strength", "attractors", "starts held", "two starts are held apart")
+        figures = [
+            (
+                *map(each.get, ("entry_layer", "entry_strength", "attractors")),
+                f"{each['held']:.0%}",
+                f"{each['parting']:.0%}",
+            )
+            for each in tuned["trials"]
+        ]
+        yield Table("Entries", head, figures, "The highest in the last column is taken. No mind is fed for it.")
+        return
     if found := tuned["gain_curve"]:
         curves = {"consecutive cosine": _curve(found["gain"], found["cosine"], found["error"])}
         curves["degenerate share"] = _curve(found["gain"], found["degenerate"])

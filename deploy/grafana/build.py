@@ -95,7 +95,7 @@ EXPERIMENT = [
         "Of the models that are loaded now.",
         now=True,
     ),
-    Panel("Thoughts stored", series("committed_thoughts"), RUN, "none", "Of each mind.", now=True),
+    Panel("Thoughts stored", series("committed_thoughts"), RUN, "none", "Of each mind; steps, if wordless.", now=True),
     Panel(
         "Fidelity",
         series("fidelity_ratio"),
@@ -119,6 +119,10 @@ EXPERIMENT = [
         CONDITION,
         "percentunit",
         "Thoughts that are no longer language. Above 20%, a condition gets no verdict.",
+    ),
+    Panel("Wordless: error", series("error_norm"), CONDITION, "none", "Its length. At 1, nothing is predicted."),
+    Panel(
+        "Wordless: away", series("away_ratio"), CONDITION, "percentunit", "States far from where their mind settled."
     ),
 ]
 

@@ -22,27 +22,27 @@ from engine.work import flops
 def compare(timing: Timing, shape: Architecture, study: Study, script: Script, device: torch.device) -> Result:
     gc.collect()
     torch.cuda.empty_cache()
-    seconds = timing.seconds / study.thoughts
-    rate = study.minds * flops(shape, study, script) / seconds
-    limits = roofline.rates(shape, min(study.minds, int(study.block)), getattr(torch, study.dtype), device)
+    seconds, unit = timing.seconds / study.rounds, study.kind.round
     shares = {name: spent / timing.seconds for name, spent in timing.phases.items()}
     cpu = f"{torch.get_num_threads()} threads of {platform.machine()}"
-    return {
+    result = {
         "model": study.model,
         "minds": study.minds,
         "dtype": study.dtype,
         "hardware": torch.cuda.get_device_name() if device.type == "cuda" else cpu,
-        "seconds_a_thought": seconds,
-        "thoughts_a_second": study.minds / seconds,
-        "tokens_a_second": study.minds * study.tokens / seconds,
+        f"seconds_a_{unit}": seconds,
+        f"{unit}s_a_second": study.minds / seconds,
         "peak_bytes": timing.peak_bytes,
         "start_up_seconds": timing.start_up,
         "time_shares": shares | {"all else": 1 - sum(shares.values())},
-        "flop_rate": rate,
-        **limits,
-        **{f"share_of_{name}": rate / limit for name, limit in limits.items()},
         "peers": {},
     }
+    if study.wordless:
+        return result | {"product_seconds": roofline.step_seconds(shape, study, script, device)}
+    rate = study.minds * flops(shape, study, script) / seconds
+    limits = roofline.rates(shape, min(study.minds, int(study.block)), getattr(torch, study.dtype), device)
+    result |= {"tokens_a_second": study.minds * study.tokens / seconds, "flop_rate": rate}
+    return result | limits | {f"share_of_{name}": rate / limit for name, limit in limits.items()}
 
 
 def add_peers(result: Result, folder: Path, random: bool, study: Study, script: Script, device: torch.device) -> None:

@@ -50,5 +50,5 @@ def write_run(folder, study, truth=PLAIN, seed=0, width=WIDTH, done=None, edit=N
         reflections["fed_words"] = worded(reflections["fed"], study.atoms)["words"]
         if edit:
             edit(thoughts, reflections)
-        store.commit(thoughts, reflections)
+        store.commit(int(reflections["thought"][0]), thoughts, reflections)
     return folder

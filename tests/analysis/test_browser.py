@@ -1,6 +1,7 @@
 """The report in Chromium. Every test also fails on a console error or a request."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from analysis.report import write_report
 from analysis.themes import main_axes
 from engine.arrays import load
+from tests import wells
 from tests.analysis.planted import study_of
 from tests.analysis.stored import write_run
 
@@ -46,7 +48,7 @@ def visit(browser):
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith((url, "data:", "blob:")) or faults.append(sent.url))
         page.goto(url + view)
-        expect(page.locator("#moment")).to_contain_text("Thought")
+        expect(page.locator("#moment")).to_contain_text(re.compile("Thought|Step"))
         return page
 
     yield visit
@@ -200,3 +202,18 @@ def test_the_smallest_run_has_a_working_page(visit, tmp_path):
     page = visit(tmp_path)
     draw_everything(page)
     expect(page.locator("#mind-voice .thought")).to_have_text(load(tmp_path).text.item())
+
+
+def test_the_wordless_page_marks_the_attractors_and_follows_a_mind(visit, tiny, tmp_path):
+    study = replace(wells.STUDY, conditions=(*wells.STUDY.conditions, "error@2"), seeds=3)
+    found = write_report(wells.run_wells(tmp_path, tiny, 4, "any push", study), tmp_path)
+    page, mind = visit(tmp_path, "?seed=1&t=50"), load(tmp_path).sel(condition="error", seed=1, step=50)
+    assert page.evaluate("$('#map').data.find((trace) => trace.marker?.symbol === 'star').x.length") == 4
+    expect(page.locator("#mind-voice .thought")).to_have_text(", ".join(mind.words.values))
+    expect(page.locator("#mind-voice .lengths")).to_contain_text(f"Error {np.linalg.norm(mind.error):.2f}")
+    expect(page.locator("#twin-strip b")).to_contain_text(
+        next(a for a in found.runs[0].attractors if 1 in a.seeds).words[0]
+    )
+    for name in ("strength", "dwell", "error"):
+        page.locator(f"#{name}").scroll_into_view_if_needed()
+        expect(page.locator(f"#{name} .main-svg").first).to_be_visible()

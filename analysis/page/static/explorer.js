@@ -29,7 +29,7 @@ const explorer = {
 
   /** A treated mind goes beside its untreated twin, the loop beside plain feedback, and the rest beside the loop. */
   twinFor(name) {
-    const choices = [this.index.conditions[this.row(name)].source, "loop", "echo", "observer"];
+    const choices = [this.index.conditions[this.row(name)].source, "loop", "echo", "observer", "error"];
     return choices.find((other) => other !== name && this.row(other) >= 0) ?? "";
   },
 
@@ -45,7 +45,7 @@ const explorer = {
     $("#condition").replaceChildren(...options(names));
     $("#twin").replaceChildren(...options(["", ...names]));
     $("#time").max = thoughts - 1;
-    const condition = [asked("condition"), "loop", names[0]].find((name) => names.includes(name));
+    const condition = [asked("condition"), "loop", "error", names[0]].find((name) => names.includes(name));
     const t = Number.parseInt(asked("t"));
     this.view = {
       seed: seeds.find((seed) => String(seed) === asked("seed")) ?? seeds[0],
@@ -128,14 +128,14 @@ const explorer = {
       timeline.move(role, index.conditions[rows[role]].name, mind, index, view.t);
       this.speak(role, index.conditions[rows[role]], mind, view, index);
     }
-    this.showBaseline(index.themes[this.minds.at(-1)[1].theme[view.t]], view.t);
+    this.showBaseline(index.themes[this.minds.at(-1)[1].theme[view.t]], view.t, index);
     const reflecting = (view.t + 1) % index.window === 0 ? ", then a reflection" : "";
-    $("#moment").textContent = `Thought ${view.t}${reflecting}`;
+    $("#moment").textContent = index.round === "step" ? `Step ${view.t}` : `Thought ${view.t}${reflecting}`;
     $("#time").setAttribute("aria-valuetext", $("#moment").textContent);
     if (!changed) await map.move(this.minds, view.t);
   },
 
-  speak(role, { name, intervention, treated }, mind, { t, q }, { window }) {
+  speak(role, { name, intervention, treated }, mind, { t, q }, { window, round }) {
     const part = (selector) => $(`#${role}-voice ${selector}`);
     const words = (list = []) => list.map((word) => element("span", {}, word));
     // The self-model is the latest once this thought is done. What is fed is what steered this thought.
@@ -144,11 +144,15 @@ const explorer = {
     const flags = [
       treated && treated[0] <= t && t < treated[1] && `${intervention} is on`,
       mind.degenerate.includes(t) && "degenerate",
-      role === "twin" && mind.text[t] === this.minds.at(-1)[1].text[t] && "same thought",
+      role === "twin" && mind.text[t] === this.minds.at(-1)[1].text[t] && (round === "step" ? "same words" : "same thought"),
     ];
     part(".name").textContent = name;
     part(".flag").textContent = flags.filter(Boolean).join(", ");
     part(".thought").replaceChildren(...search.marked(mind.text[t], q));
+    if (round === "step") {
+      part(".lengths").textContent = `Error ${mind.error[t].toFixed(2)}, fed ${mind.fed[t].toFixed(2)}`;
+      return;
+    }
     part(".read").textContent = read < 0 ? "not read yet" : `at ${(read + 1) * window}`;
     part(".self-model").replaceChildren(...words(mind.self_model[read]));
     part(".origin").textContent = mind.origin[fed] ?? "nothing yet";
@@ -159,8 +163,9 @@ const explorer = {
     part(".spoken").textContent = mind.spoken?.[read] ?? "";
   },
 
-  showBaseline({ name, baseline, baseline_share }, t) {
-    $("#baseline-share").textContent = `${Math.round(100 * baseline_share)}% of unsteered thoughts are on ${name}`;
+  showBaseline({ name, baseline, baseline_share }, t, { round }) {
+    const what = round === "step" ? "unfed starts stay in" : "unsteered thoughts are on";
+    $("#baseline-share").textContent = `${Math.round(100 * baseline_share)}% of ${what} ${name}`;
     $("#baseline-thought").textContent = baseline[t % baseline.length] ?? "";
   },
 

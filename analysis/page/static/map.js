@@ -11,7 +11,7 @@ const map = {
   trail: 12, // thoughts
 
   /** Theme names, the commonest first, leaving out any that would cover another. */
-  names({ themes, density }) {
+  names({ themes, density, round }) {
     const perUnit = (values, pixels) => pixels / (values.at(-1) - values[0]);
     const across = perUnit(density.x, this.chart.clientWidth - 40);
     const up = perUnit(density.y, this.chart.clientHeight - 40);
@@ -24,7 +24,19 @@ const map = {
       if (placed.every(clear)) placed.push({ x: at[0], y: at[1], text });
     }
     const [x, y, text] = ["x", "y", "text"].map((key) => placed.map((each) => each[key]));
-    return { x, y, text: text.map(label), mode: "text", textfont: { size: 11, shadow: "auto" }, hoverinfo: "skip" };
+    const words = { text: text.map(label), mode: "text", textfont: { size: 11, shadow: "auto" }, hoverinfo: "skip" };
+    if (round !== "step") return [{ x, y, ...words }];
+    const middle = (density.x[0] + density.x.at(-1)) / 2;
+    const centres = themes.filter((theme) => theme.at);
+    const stars = {
+      x: centres.map(({ at }) => at[0]),
+      y: centres.map(({ at }) => at[1]),
+      hovertext: centres.map(({ name }) => label(name)),
+      hoverinfo: "text",
+      mode: "markers",
+      marker: { symbol: "star", color: "var(--ink)", size: centres.map((each) => 9 + 16 * each.baseline_share) },
+    };
+    return [stars, { x, y, ...words, textposition: x.map((at) => (at < middle ? "bottom right" : "bottom left")) }];
   },
 
   /** An image, because Plotly drops a contour trace when only the paths are redrawn. */
@@ -36,15 +48,15 @@ const map = {
     return { ...place, source: canvas.toDataURL(), layer: "below" };
   },
 
-  whole(mind, role, window) {
+  whole(mind, role, { window, round }) {
     const { colour, symbol } = ROLES[role];
     const thoughts = mind.x.map((_, t) => t);
-    const reflections = thoughts.filter((t) => (t + 1) % window === 0);
+    const reflections = thoughts.filter((t) => round !== "step" && (t + 1) % window === 0);
     const through = (moments) => ({
       x: moments.map((t) => mind.x[t]),
       y: moments.map((t) => mind.y[t]),
       customdata: moments,
-      hovertemplate: "thought %{customdata}<extra></extra>",
+      hovertemplate: `${round} %{customdata}<extra></extra>`,
     });
     return [
       { ...through(thoughts), mode: "lines", opacity: 0.35, line: { color: colour, width: 1 } },
@@ -73,7 +85,7 @@ const map = {
 
   /** `minds` is a list of [role, mind], the one on top last. */
   async draw(index, minds, others, t, seek) {
-    const { density, variance, window } = index;
+    const { density, variance } = index;
     const joined = (key) => others.flatMap((mind) => [...mind[key], null]);
     const crowd = { x: joined("x"), y: joined("y"), mode: "lines", hoverinfo: "skip", opacity: 0.3 };
     const axis = (values, number) => ({
@@ -85,14 +97,14 @@ const map = {
     });
     const data = [
       { ...crowd, line: { color: "var(--muted)", width: 0.6 } },
-      ...minds.flatMap(([role, mind]) => this.whole(mind, role, window)),
-      this.names(index),
+      ...minds.flatMap(([role, mind]) => this.whole(mind, role, index)),
+      ...this.names(index),
       ...minds.flatMap(([role, mind]) => this.moving(mind, role, t)),
     ];
     const layout = { xaxis: axis(density.x, 1), yaxis: axis(density.y, 2), images: [this.shading(density)] };
     await charts.draw(this.chart, { data, layout: { ...layout, showlegend: false, margin: { t: 4, r: 4 } } });
     this.chart.removeAllListeners("plotly_click");
-    this.chart.on("plotly_click", ({ points }) => seek(points[0].customdata));
+    this.chart.on("plotly_click", ({ points: [{ customdata: t }] }) => t === undefined || seek(t));
   },
 
   /** Redraws only the moving traces, which is what keeps scrubbing smooth. */

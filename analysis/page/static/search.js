@@ -13,9 +13,9 @@ const search = {
     return text.split(this.pattern(query)).map((part, i) => (i % 2 ? element("mark", {}, part) : part));
   },
 
-  hit({ seed, condition, t, text }, query, go) {
+  hit({ seed, condition, t, text, round }, query, go) {
     const start = Math.max(0, text.search(this.pattern(query)) - 30);
-    const where = element("b", {}, `${condition}, seed ${seed}, thought ${t}`);
+    const where = element("b", {}, `${condition}, seed ${seed}, ${round} ${t}`);
     const excerpt = this.marked(start ? `…${text.slice(start)}` : text, query);
     const button = element("button", { type: "button" }, where, " ", ...excerpt);
     button.addEventListener("click", () => go({ seed, condition, t }));
@@ -38,14 +38,15 @@ const search = {
         mind.text.forEach((text, t) => {
           if (!pattern.test(text)) return;
           counts[row] += 1;
-          if (hits.length < this.shown) hits.push({ seed, condition: index.conditions[row].name, t, text });
+          const condition = index.conditions[row].name;
+          if (hits.length < this.shown) hits.push({ seed, condition, t, text, round: index.round });
         }),
       );
     }
     const total = counts.reduce((a, b) => a + b);
     const byCondition = counts.map((count, row) => `${index.conditions[row].name} ${count}`).join(", ");
     const cut = total > hits.length ? ` The first ${hits.length} are listed.` : "";
-    $("#count").textContent = total ? `${total} found: ${byCondition}.${cut}` : "No thought holds that.";
+    $("#count").textContent = total ? `${total} found: ${byCondition}.${cut}` : `No ${index.round} holds that.`;
     $("#hits").replaceChildren(...hits.map((hit) => this.hit(hit, query, go)));
   },
 };

@@ -17,9 +17,10 @@ const timeline = {
   drawStrip(role, mind, { themes, thoughts }) {
     const svg = $(`#${role}-strip svg`);
     this.clear(svg, thoughts);
-    themes.forEach(({ name }, theme) => {
+    themes.forEach(({ name, at }, theme) => {
       const cells = mind.theme.map((each, t) => (each === theme ? `M${t} 0h1v1h-1z` : "")).join("");
-      const fill = `oklch(${[66, 54, 78][theme % 3]}% 0.12 ${theme * 137.5})`; // neighbours in hue differ in lightness
+      const lightness = [66, 54, 78][theme % 3]; // neighbours in hue differ in it
+      const fill = at ? `oklch(${lightness}% 0.12 ${theme * 137.5})` : "var(--wash)";
       const path = this.shape(svg, "path", { d: cells, class: "theme", fill });
       this.shape(path, "title", {}).textContent = name;
     });

@@ -1,0 +1,57 @@
+"""Settling what a study leaves to "tune": from the cache, or by trials."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine import tuning
+from engine.cache import cache_path
+from engine.errors import MindloopError
+from engine.lens import Lens
+from engine.model import Model
+from engine.pool import Pool
+from engine.record import TUNING, read_json, write_json
+from engine.script import Script
+from engine.study import Study
+from engine.vectors import Array
+from engine.wordless import tuning as wordless
+
+if TYPE_CHECKING:
+    from cluster.session import Session
+
+# What a study does with the tuned values does not bear on them.
+UNUSED: dict[str, Any] = {
+    "conditions": ("observer",),
+    "baseline_sampler": "engine",
+    "seeds": 1,
+    "first_seed": tuning.FIRST_SEED,
+} | {
+    key: getattr(Study(), key)
+    for key in "model thoughts depth lens lens_corpus lens_prompts forward forward_question spoken_tokens stale_lag "  # noqa: SIM905
+    "swap_at ablate_at clamp_from clamp_until feed_steps release_steps strength other_strengths learning_rate "
+    "error_floor stale_steps starts visit_steps".split()
+}
+
+
+def cached_at(study: Study, fingerprint: str, lens: Lens) -> Path:
+    settings = replace(study, **UNUSED, shards=1, groups=1, block=1).settings  # those three change only rounding
+    return cache_path("tuning", ".json", settings, fingerprint, lens.digest(study.read_layer))
+
+
+def tune(session: "Session", study: Study, model: Model, script: Script, lens: Lens, folder: Path) -> Study:
+    if not (tuned := read_json(cached := cached_at(study, model.origin.fingerprint, lens))):
+        trial, script = replace(study, **UNUSED), replace(script, forward_question=None)
+        session.do(attach, trial, script, lens.matrices[study.read_layer])
+        write_json(cached, tuned := session.do((wordless if study.wordless else tuning).search, trial, model.local))
+    write_json(folder / TUNING, tuned)
+    if tuned["fault"]:
+        raise MindloopError(f"{tuned['fault']}: set gain to a number (the curve is in {folder / TUNING})")
+    values = {key: tuned[key] for key in study.kind.tunable}
+    session.display.say("tuned: " + ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in values.items()))
+    for note in tuned["notes"]:
+        session.display.say(note)
+    return replace(study, **values)
+
+
+def attach(pool: Pool, study: Study, script: Script, lens: Array) -> None:
+    pool.attach(study, script, lens)

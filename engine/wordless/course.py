@@ -1,0 +1,55 @@
+"""The course of a run of the wordless loop."""
+
+import numpy as np
+
+from engine.course import Course, Tables
+from engine.pool import Pool
+from engine.shares import deal
+from engine.study import Study
+from engine.vectors import Array, Columns, unit
+from engine.wordless.attractors import apart
+from engine.wordless.experiment import Entry, Wordless, entry_of, window_rows
+
+MEAN_STARTS = 256  # whose responses give μ
+
+
+def settle(pool: Pool, study: Study, stage: str, seeds: Array, entries: list[Entry]) -> list[tuple[Columns, Array]]:
+    """For each entry, where these starts settle, and μ, which does not depend on a study's seeds."""
+    pool.progress.begin(stage, 2 * study.settle_steps * len(seeds) * len(entries), "steps")
+    mus = pool.one(lambda engine: engine.mean_responses(-2 * 10**9 - np.arange(MEAN_STARTS), entries))
+    found = deal(pool, study, seeds, lambda engine, rows: engine.settle(seeds[rows], entries, mus)).merged()
+    return [({"seed": seeds} | {name: x[:, at] for name, x in found.items()}, mu) for at, mu in enumerate(mus)]
+
+
+class Stepping(Course):
+    stage = "stepping"
+
+    def baseline(self) -> tuple[Columns, Columns]:
+        seeds = -1 - self.study.first_seed - np.arange(self.study.starts)
+        ((starts, mu),) = settle(self.pool, self.study, "finding the attractors", seeds, [entry_of(self.study)])
+        return self.text.spell(starts), {"mu": mu}
+
+    def resume(self) -> None:
+        study = self.study
+        self.seeds = np.arange(study.seeds) + study.first_seed
+        self.experiment = Wordless(study, self.pool.one(lambda engine: engine.starts(self.seeds)))
+        for rows in self.store.windows("steps", ["content", "fed"]):
+            for step in range(study.window):
+                self.experiment.learn(rows["content"][step :: study.window], rows["fed"][step :: study.window])
+
+    def window(self) -> Tables:
+        experiment, rows = self.experiment, []
+        steps = range(experiment.step, experiment.step + self.study.window)
+        for random in self.pool.one(lambda engine: engine.random_vectors(self.seeds, steps)):
+            minds = experiment.minds(random)
+            rows.append(experiment.feed(minds, self.advance(minds, experiment.step).merged()))
+        return lambda: (self.text.spell(window_rows(rows)),)
+
+    def vitals(self, *tables: Columns) -> dict[str, list[float]]:
+        study, (rows,) = self.study, tables
+        errors, states = (
+            rows[name].reshape(-1, study.seeds, study.window, rows[name].shape[1]) for name in ("error", "state")
+        )
+        away = np.vecdot(unit(states), self.experiment.settled[:, :, None]) < apart(study)
+        each = {"error_norm": np.linalg.norm(errors, axis=-1), "away": away & (rows["step"][0] >= study.settle_steps)}
+        return {name: values.mean(axis=(1, 2)).tolist() for name, values in each.items()}
