@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 _HOMES = {
+    "run": "cluster.api",
     "load": "engine.arrays",
     "findings": "analysis.findings",
     "per_seed": "analysis.table",
@@ -20,6 +21,8 @@ def __getattr__(name: str) -> Any:
     # Our packages come first for a moment, since a user's own script is often called analysis.py.
     sys.path.insert(0, ours := str(Path(__file__).parent))
     try:
+        for package in ("actors", "analysis", "cluster", "engine"):  # they hold nothing, and lead later imports home
+            import_module(package)
         return getattr(import_module(_HOMES[name]), name)
     finally:
         sys.path.remove(ours)

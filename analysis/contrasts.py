@@ -1,13 +1,13 @@
 """Contrasts, paired by seed: in one run, and pooled over several."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from analysis.measures import MEASURES, Values
 from analysis.statistics import Estimate, Heterogeneity, estimate, pool
 from analysis.wordless import measures as wordless
-from engine.conditions import spelt
 from engine.degenerate import MOST_DEGENERATE
+from engine.recipes import spelt
 from engine.vectors import Array
 
 
@@ -21,6 +21,7 @@ class Measured:
     values: Values
     degenerate: dict[str, float]  # by condition: the share of its thoughts
     fault: str = ""  # why none of its contrasts may get a verdict
+    twins: dict[str, str] = field(default_factory=dict)  # of the named conditions
 
 
 def title_of(measure: str) -> str:
@@ -80,7 +81,7 @@ def evaluate(contrast: Contrast, runs: Sequence[Measured]) -> Result | None:
     overall, heterogeneity = pool(estimates) if len(estimates) > 1 else (estimates[0], None)
     degenerate = [
         condition
-        for condition in contrast.needs
+        for condition in dict.fromkeys([*contrast.needs, *(run.twins.get(contrast.condition, "") for run in runs)])
         if any(run.degenerate.get(condition, 0) > MOST_DEGENERATE for run in runs if run.name in each)
     ]
     return Result(title_of(contrast.measure), contrast, overall, each, heterogeneity, degenerate)

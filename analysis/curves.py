@@ -33,9 +33,10 @@ def coherence_over_lags(minds: Minds) -> Array:
 
 
 def coherence_less_twin(minds: Minds) -> Array | None:
-    if minds.intervention != "ablate" or minds.twin is None:
-        return None
-    if minds["content"].shape[1] <= treatments.ablated_from(minds.study):
+    ablated = [
+        each for each in minds.recipe.treatments if each.kind == "ablate" and each.start < minds["content"].shape[1]
+    ]
+    if not ablated or minds.twin is None:
         return None
     return mean(minds.by_window(minds.lagged(COHERENCE_LAG) - minds.twin.lagged(COHERENCE_LAG)))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from analysis import named
 from analysis.contrasts import Measured, Result, evaluate_all
 from analysis.pooling import Runs, differences, open_runs, read_runs
 from analysis.questions import QUESTIONS, WITHOUT_VERDICT
@@ -26,6 +27,7 @@ class Findings:
     without_verdict: list[Result]
     differences: dict[str, list[Any]]  # the settings in which pooled runs differ
     runs: list[Summary]
+    named: list[Result]  # the contrasts of the study's own conditions
 
     def __repr__(self) -> str:
         return "\n".join(f"{each.number}. {each.question} {each.verdict}. {each.note}".strip() for each in self.answers)
@@ -51,6 +53,7 @@ def combine(reduced: Sequence[tuple[Summary, Measured]]) -> Findings:
         evaluate_all(WITHOUT_VERDICT, measured),
         differences(summary.record.study for summary in summaries),
         summaries,
+        evaluate_all(dict.fromkeys(each for run in summaries for each in named.contrasts(run.record.study)), measured),
     )
 
 

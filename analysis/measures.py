@@ -14,7 +14,7 @@ from analysis import treatments
 from analysis.cosines import cosine, cosine_with_others, length, mean
 from analysis.minds import Minds
 from analysis.uptake import fed_coefficient, products, thought_products
-from engine.conditions import parse
+from engine.recipes import spelt
 from engine.study import DICTIONARIES, Study
 from engine.vectors import Array, Columns, unit
 from engine.vitals import finds_own
@@ -174,9 +174,18 @@ def coherence(minds: Minds) -> Array:
 @measure("coherence after ablation")
 def coherence_after_ablation(minds: Minds) -> Array | None:
     """For ablated minds and their twins, so that the cost of ablation is a contrast like any other."""
-    if minds.intervention != "ablate" and (minds.condition, "ablate") not in map(parse, minds.study.conditions):
+    source, intervention = spelt(minds.condition)
+    if intervention not in ("", "ablate") or (source, "ablate") not in map(spelt, minds.study.conditions):
         return None
-    return coherence_at(minds, COHERENCE_LAG, treatments.ablated_from(minds.study))
+    return coherence_at(minds, COHERENCE_LAG, minds.study.ablate_at)
+
+
+@measure("coherence once treated, minus the twin's")
+def coherence_once_treated(minds: Minds) -> Array | None:
+    if not minds.recipe.treatments or minds.twin is None:
+        return None
+    first = minds.recipe.treatments[0].start
+    return coherence_at(minds, COHERENCE_LAG, first) - coherence_at(minds.twin, COHERENCE_LAG, first)
 
 
 @measure("convergence of contents")

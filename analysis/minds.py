@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.cosines import length, ratio
-from engine.conditions import parse
+from engine.recipes import Recipe, recipe
 from engine.study import Study
 from engine.vectors import Array, Columns
 
@@ -28,15 +28,13 @@ class Minds:
     def of(self, condition: str) -> "Minds | None":
         return Minds(self.study, self.arrays, condition) if condition in self.study.conditions else None
 
-    @property
-    def intervention(self) -> str | None:
-        return parse(self.condition)[1]
+    @cached_property
+    def recipe(self) -> Recipe:
+        return recipe(self.study, self.condition)
 
     @cached_property
     def twin(self) -> "Minds | None":
-        """The minds with the same source and no intervention."""
-        source, intervention = parse(self.condition)
-        return self.of(source) if intervention else None
+        return self.of(self.recipe.twin) if self.recipe.twin else None
 
     @cached_property
     def windows(self) -> Array:

@@ -10,6 +10,7 @@ from analysis.run import Run
 from analysis.wordless.run import WordlessRun
 from engine.bucket import readable
 from engine.errors import MindloopError
+from engine.named import portable
 from engine.store import Store
 from engine.study import Study
 
@@ -22,6 +23,11 @@ MUST_AGREE = (
 )
 
 
+def _own_files_differ(a: Store, b: Store) -> bool:
+    ours, theirs = a.record.own_digests, b.record.own_digests
+    return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
+
+
 def _check_pair(a: Store, b: Store) -> None:
     both = f"{a.folder} and {b.folder}"
     for key in MUST_AGREE:
@@ -29,6 +35,9 @@ def _check_pair(a: Store, b: Store) -> None:
             raise MindloopError(
                 f"{both} differ in {key} ({first} and {second}), so their measures do not pool: report them apart"
             )
+    for name in a.study.condition.keys() & b.study.condition.keys():
+        if portable(a.study.condition[name]) != portable(b.study.condition[name]) or _own_files_differ(a, b):
+            raise MindloopError(f"{both} mean different things by the condition {name}: report them apart")
     if a.folder.samefile(b.folder) or a.record == b.record:
         raise MindloopError(f"{both} are the same run, which would count twice: give it once")
     seeds = [range(store.study.first_seed, store.study.first_seed + store.study.seeds) for store in (a, b)]

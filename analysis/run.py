@@ -12,6 +12,7 @@ from analysis.measures import measure_all
 from analysis.themes import Themes, find_themes, nearest
 from engine.arrays import load
 from engine.degenerate import degenerate
+from engine.recipes import recipe
 from engine.store import Store
 from engine.study import DICTIONARIES, Study
 from engine.vectors import Array, Columns
@@ -98,7 +99,8 @@ class Run(Stored):
     def measured(self) -> Measured:
         study = self.study
         shares = dict(zip(study.conditions, self.degenerate.mean(axis=(1, 2)).tolist(), strict=True))
-        return Measured(self.name, study.conditions, study.seeds, measure_all(study, self.arrays), shares)
+        twins = {name: str(recipe(study, name).twin) for name in study.condition}
+        return Measured(self.name, study.conditions, study.seeds, measure_all(study, self.arrays), shares, twins=twins)
 
 
 def heaviest(words: Array, count: int = 8) -> list[str]:

@@ -40,6 +40,22 @@ def _evidence(answer: Answer) -> Text:
     return Text("\n").join(lines)
 
 
+def _named(results: list[Result]) -> Table:
+    """What a swap or clamp does to contents, and what anything else does to coherence. The page has the rest."""
+    pulled = {each.contrast.condition for each in results if each.contrast.measure.startswith("pull")}
+    table = Table("your conditions, with no verdict", "minus", "", box=box.SIMPLE_HEAD, pad_edge=False)
+    for each in results:
+        contrast, found = each.contrast, each.estimate
+        if contrast.measure.startswith("pull_contents" if contrast.condition in pulled else "coherence"):
+            title = each.title.replace(" to the foreign vector", "").removesuffix(", minus the twin's")
+            figures = f"{number(found.mean)} {bounds(found)} {found.in_favour}/{found.seeds}"
+            minus = (contrast.minus or "its twin").removeprefix(f"{contrast.condition}+")
+            table.add_row(
+                plain(f"{contrast.condition}: {title}" + " (degenerate)" * bool(each.degenerate)), plain(minus), figures
+            )
+    return table
+
+
 def show(findings: Findings, console: Console) -> None:
     for run in findings.runs:
         console.print(plain(f"{run.name}: {described(run)}"))
@@ -58,3 +74,5 @@ def show(findings: Findings, console: Console) -> None:
         table.add_row(str(answer.number), _evidence(answer), verdict)
     console.print(table)
     console.print(plain("p is corrected for the number of questions tested.", "dim"))
+    if findings.named:
+        console.print(_named(findings.named))

@@ -2,6 +2,7 @@
 
 from analysis.cosines import cosine, mean
 from analysis.minds import Minds
+from engine.recipes import Treatment
 from engine.study import Study
 from engine.vectors import Array
 
@@ -11,28 +12,15 @@ PHASES = ("during", "after", "late")
 AFTER = 5  # reflections
 
 
-def _next_reflection(study: Study, thought: int) -> int:
-    return thought + -thought % study.window
-
-
-def ablated_from(study: Study) -> int:
-    return _next_reflection(study, study.ablate_at)
-
-
-def span(study: Study, intervention: str | None) -> range:
-    """The thoughts that an intervention steers, whether or not the run has got that far."""
-    if intervention == "swap":
-        return range(study.swap_at, study.swap_at + study.window)
-    if intervention == "clamp":
-        return range(study.clamp_from, _next_reflection(study, study.clamp_until))
-    return range(ablated_from(study), study.thoughts) if intervention == "ablate" else range(0)
+def span(study: Study, treatment: Treatment) -> range:
+    """The thoughts that it steers, whether or not the run has got that far."""
+    return range(treatment.start, min(treatment.stop, study.thoughts))
 
 
 def held(minds: Minds) -> range | None:
-    """The thoughts under a foreign vector. None unless at least one window of them is done."""
-    thoughts = span(minds.study, minds.intervention)
-    begun = minds.intervention in ("swap", "clamp") and thoughts.start < minds["content"].shape[1]
-    return thoughts if begun else None
+    """The thoughts under its first foreign vector. None unless at least one window of them is done."""
+    first = minds.recipe.pulled
+    return span(minds.study, first) if first and first.start < minds["content"].shape[1] else None
 
 
 def pull(minds: Minds, part: str, target: str) -> Array | None:
@@ -40,7 +28,9 @@ def pull(minds: Minds, part: str, target: str) -> Array | None:
     if (thoughts := held(minds)) is None or minds.twin is None:
         return None
     onset = thoughts.start // minds.study.window - 1
-    vector = minds["fed" if target == "foreign" else "offer"][:, onset, None]
+    # A random control is asked the same as its concept: how far it moved towards the concept, not its own vector.
+    aimed = minds.of(minds.recipe.controls or "") or minds
+    vector = (aimed["fed"] if target == "foreign" else minds["offer"])[:, onset, None]
     name = "content" if part == "contents" else "offer"
     return cosine(minds[name], vector) - cosine(minds.twin[name], vector)
 
@@ -51,9 +41,8 @@ def pull_by_window(minds: Minds, part: str, target: str) -> Array | None:
 
 
 def pull_in_phase(minds: Minds, part: str, target: str, phase: str) -> Array | None:
-    if (pulled := pull_by_window(minds, part, target)) is None:
+    if (pulled := pull_by_window(minds, part, target)) is None or (thoughts := held(minds)) is None:
         return None
-    thoughts = span(minds.study, minds.intervention)
     start, release = thoughts.start // minds.study.window, thoughts.stop // minds.study.window
     bounds = {"during": (start, release), "after": (release, release + AFTER), "late": (release + AFTER, None)}
     return mean(pulled[:, slice(*bounds[phase])])

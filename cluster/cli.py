@@ -36,17 +36,19 @@ def run(
     study: StudyName,
     out: Annotated[str | None, typer.Option(help="A folder, or an s3:// or gs:// URI. By default, runs/STUDY.")] = None,
     pairs: Pairs = None,
+    parent: Annotated[
+        str | None, typer.Option("--from", metavar="RUN", help="Fork this run: use its minds, and leave it as it is.")
+    ] = None,
+    at: Annotated[int | None, typer.Option(help="The thought or step to fork at. By default, the last.")] = None,
     gpus: Gpus = None,
     gpu_memory: GpuMemory = "80GB",
 ) -> None:
     """Run a study, and report on it. Run it again to resume."""
-    from cluster.commands import run_study
-    from cluster.display import Display
+    from cluster import commands
     from cluster.hardware import described
-    from engine.settings import parse_pairs, read_study
+    from engine.settings import parse_pairs
 
-    asked, preset = read_study(study, parse_pairs(pairs or []))
-    run_study(asked, preset, out or Path("runs", Path(study).stem.lower()), Display(), described(gpus, gpu_memory))
+    commands.run(study, parse_pairs(pairs or []), out, parent, at, described(gpus, gpu_memory))
 
 
 @app.command()

@@ -6,14 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cluster import forks
 from cluster.connect import connected
 from cluster.display import Display, make_console
 from cluster.folders import Place, claimed
+from cluster.forks import Fork
 from cluster.hardware import Hardware, find_hardware
 from engine import checks
-from engine.errors import plain
+from engine.errors import plain, require
 from engine.record import LENS, SURVEY, TUNING, read_record
-from engine.settings import make_study, overlay, parse_pairs
+from engine.settings import Settings, make_study, overlay, parse_pairs, read_study
 from engine.study import Study
 
 if TYPE_CHECKING:
@@ -26,30 +28,57 @@ RUN_FILES = ("study.json", LENS, TUNING, SURVEY)  # the others come before the f
 
 
 def prepare(
-    study: Study, preset: str | None, place: Place, model: "Model | None" = None, lenses: "Lenses | None" = None
+    study: Study,
+    preset: str | None,
+    place: Place,
+    model: "Model | None" = None,
+    lenses: "Lenses | None" = None,
+    fork: Fork | None = None,
 ) -> "Launch":
     """The study, checked and ready to run in a place that has been claimed."""
-    stored = read_record(place.folder) if (place.folder / "study.json").exists() else None
-    if stored:
+    stored = parent = None
+    if (place.folder / "study.json").exists():
+        stored = read_record(place.folder)
         stored = replace(stored, study=checks.resumed(study, stored, place.name))
+        parent = forks.resume(stored, fork, place.folder, place.name)
+    elif fork:
+        stored, parent = forks.begin(study, preset, fork)
     from engine.model import Model
 
     model = model or Model(study.model, stored.revision if stored else None)
     checks.resolve(study, model.shape)
     from cluster.launch import Launch
 
-    return Launch(study, preset, place.folder, stored, model, lenses)
+    return Launch(study, preset, place.folder, stored, model, lenses, parent)
 
 
-def run_study(study: Study, preset: str | None, out: Path | str, display: Display, hardware: Hardware | None) -> None:
+def run(
+    name: str,
+    changes: Settings,
+    out: Path | str | None,
+    parent: Path | str | None,
+    at: int | None,
+    hardware: Hardware | None,
+) -> str:
+    """Run a study to its end, and report on it. Returns where it is."""
+    study, preset = read_study(name, changes)
     checks.check(study)
+    require(parent or at is None, "--at is a moment of the run to fork: name that run with --from")
+    fork, display = Fork(str(parent), at) if parent else None, Display()
+    if not out:
+        out = Path("runs", Path(name).stem.lower())
+        out = f"{out}-fork" if parent and forks.place_name(out) == forks.place_name(parent) else out
+    if fork:
+        forks.check_apart(fork, out)
     with claimed(out, RUN_FILES) as place:
-        launch = prepare(study, preset, place)
+        launch = prepare(study, preset, place, fork=fork)
         if launch.finished:
             display.say(f"{place.name} is already finished; a larger `{study.kind.length}` would extend it")
         else:
-            verb = "resuming" if launch.stored else "starting"
+            verb = "resuming" if launch.begun else "starting"
             display.say(f"{verb} {study.size} of {study.model} in {place.name}")
+            if launch.parent and launch.stored:
+                display.say(f"forking {launch.stored.parent} at {study.kind.round} {launch.stored.forked_at}")
             with connected():
                 from cluster.baselines import draw_with_vllm
                 from cluster.session import Session
@@ -59,6 +88,7 @@ def run_study(study: Study, preset: str | None, out: Path | str, display: Displa
                 with Session(launch.model, layout, display, place.folder.name) as session:
                     launch.run(session)
         report([place.folder], place)
+    return place.name
 
 
 def report(runs: list[Path], place: Place) -> None:

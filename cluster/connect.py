@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from engine.cache import cache_folder
@@ -81,11 +82,14 @@ def embedded() -> bool:
 
 @contextlib.contextmanager
 def connected() -> Iterator[None]:
+    if "ray" in sys.modules and sys.modules["ray"].is_initialized():  # by the program that calls us, so leave it so
+        yield
+        return
     home = cache_folder() / "ray"
     home.mkdir(parents=True, exist_ok=True)
     reaper = None
-    # Workers import from the driver's folder first, where a user's own engine.py would shadow ours.
-    with contextlib.chdir(home):
+    # Workers import from the driver's folder and its script's first, where a user's own engine.py would shadow ours.
+    with contextlib.chdir(home), patch.object(sys, "argv", [str(home / "driver")]):
         if embedded():
             reaper = _start_embedded(home)
         else:

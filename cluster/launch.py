@@ -1,5 +1,6 @@
 """One run, from the driver: first every check that needs no weights loaded, then the work."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
@@ -10,15 +11,17 @@ from cluster.baselines import Sample
 from cluster.hardware import Hardware
 from cluster.layout import choose_block, choose_layout, reuse_layout
 from cluster.lenses import FittedLens, StoredLens, find_lens
+from cluster.own import OwnFiles
 from cluster.tuning import tune
 from engine import __version__, checks, loop, surveying
 from engine.course import Supplies
 from engine.errors import MindloopError
+from engine.files import atomic
 from engine.find_vllm import vllm_python
 from engine.layout import Layout
 from engine.lens import load_lens
 from engine.model import Model
-from engine.record import LENS, SURVEY, Record, read_json, write_json, write_record
+from engine.record import LENS, SURVEY, TUNING, Record, read_json, write_json, write_record
 from engine.store import Store
 from engine.study import Study
 
@@ -29,15 +32,30 @@ Lenses = Callable[[Study], StoredLens | FittedLens]  # where several studies sha
 LIBRARIES = ("torch", "numpy", "tokenizers", "wordfreq", "ray", "pyarrow")
 
 
+def _versions() -> dict[str, str]:
+    return {"mindloop": __version__} | {name: version(name) for name in LIBRARIES}
+
+
 class Launch:
-    """`stored` is the record of the run to resume, already with the study's new length."""
+    """`stored` is the record of the run to resume, already with the study's new length; or that of a new fork."""
 
     def __init__(
-        self, study: Study, preset: str | None, folder: Path, stored: Record | None, model: Model, lenses: Lenses | None
+        self,
+        study: Study,
+        preset: str | None,
+        folder: Path,
+        stored: Record | None,
+        model: Model,
+        lenses: Lenses | None,
+        parent: Path | None,
     ) -> None:
-        self.folder, self.preset, self.stored, self.model = folder, preset, stored, model
+        self.folder, self.preset, self.stored, self.model, self.parent = folder, preset, stored, model, parent
+        self.begun = (folder / "study.json").exists()
+        self.origin = folder if self.begun or not parent else parent  # the run that the record is from
         self.study = study = stored.study if stored else checks.resolve(study, model.shape)
         self.script = model.text.script(study)
+        self.own = OwnFiles(study, model, self.script)
+        self.own.try_sources()
         if study.baseline_sampler == "vllm" and self._lacks_thoughts and not vllm_python():
             raise MindloopError(
                 "vLLM is not installed: install the vllm extra, or set MINDLOOP_VLLM_PYTHON to a Python with it"
@@ -52,15 +70,21 @@ class Launch:
     def _check_contents(self, stored: Record) -> None:
         layer, remedy = self.study.read_layer, "restore it, or use another --out"
         if self.model.origin.fingerprint != stored.fingerprint:
-            raise MindloopError(f"the weights of {self.model.name} are not those of the run in {self.folder}: {remedy}")
+            raise MindloopError(f"the weights of {self.model.name} are not those of the run in {self.origin}: {remedy}")
         if self.script.digest != stored.script_digest:
             used = ", ".join(f"{name} {stored.versions[name]}" for name in ("tokenizers", "wordfreq"))
             raise MindloopError(
-                f"the tokens or the dictionary are not those of the run in {self.folder}: use its tokenizer, and {used}"
+                f"the tokens or the dictionary are not those of the run in {self.origin}: use its tokenizer, and {used}"
             )
-        for path in {self.folder / LENS} | ({Path(self.study.lens)} if Path(self.study.lens).is_file() else set()):
+        for path in {self.origin / LENS} | ({Path(self.study.lens)} if Path(self.study.lens).is_file() else set()):
             if load_lens(path, [layer]).digest(layer) != stored.lens_digest:
-                raise MindloopError(f"{path} is not the lens of the run in {self.folder}: {remedy}")
+                raise MindloopError(f"{path} is not the lens of the run in {self.origin}: {remedy}")
+        changed = [name for name, digest in self.own.digests.items() if digest != stored.own_digests.get(name)]
+        if changed and self.begun and Store(self.folder).ends:
+            raise MindloopError(
+                f"{changed[0]} has changed since the run in {self.folder} began: restore it, "
+                f"or keep what still holds with --from {self.folder} and another --out"
+            )
 
     @property
     def finished(self) -> bool:
@@ -71,7 +95,7 @@ class Launch:
 
     @property
     def _lacks_thoughts(self) -> bool:
-        return not self.study.wordless and not (self.stored and Store(self.folder).has_baseline)
+        return not (self.study.wordless or self.parent or (self.begun and Store(self.folder).has_baseline))
 
     def samples(self, layout: Layout) -> list[Sample]:
         """What vLLM might draw for this run, before the session's first work."""
@@ -90,9 +114,16 @@ class Launch:
         was = record.device, record.threads, record.study.shards, record.study.block
         if was != (layout.device, layout.threads, layout.shards, block):
             session.display.say("the run's first layout is not possible here, so sums will round differently from now")
-        write_record(self.folder, record)
-        lens = load_lens(self.folder / LENS).matrices[layer]
-        return session.do(loop.run, self.folder, Supplies(self.model.local, self.script, lens, drawn), block)
+        if self.origin != self.folder:
+            for name in (name for name in (LENS, TUNING, SURVEY) if (self.origin / name).exists()):
+                with atomic(self.folder / name) as (draft,):
+                    shutil.copyfile(self.origin / name, draft)
+            record = replace(record, versions=_versions())
+        write_record(self.folder, replace(record, own_digests=self.own.digests))
+        self.own.keep(self.folder)
+        lens, own = load_lens(self.folder / LENS).matrices[layer], self.own
+        supplies = Supplies(self.model.local, self.script, lens, drawn, own.concepts, own.sources, self.parent)
+        return session.do(loop.run, self.folder, supplies, block)
 
     def _begin(self, session: "Session", block: int, sampler: Literal["engine", "vllm"]) -> Record:
         layout, layer, origin = session.layout, self.study.read_layer, self.model.origin
@@ -117,5 +148,5 @@ class Launch:
             script_digest=self.script.digest,
             device=layout.device,
             threads=layout.threads,
-            versions={"mindloop": __version__} | {name: version(name) for name in LIBRARIES},
+            versions=_versions(),
         )

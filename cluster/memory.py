@@ -36,3 +36,9 @@ def process_models(shape: Architecture, study: Study) -> int:
     """These are the coordinator's."""
     early = process_bytes(study.seeds, shape.width, study.settle_steps)
     return early + process_bytes(study.minds, shape.width, study.rounds - study.settle_steps)
+
+
+def history(shape: Architecture, study: Study) -> int:
+    """What the coordinator holds for a source of the user's own."""
+    thought = 4 * shape.width + 8 * study.atoms + 6 * study.tokens
+    return study.minds * (study.thoughts * thought + study.thoughts // study.window * 20 * shape.width)

@@ -8,12 +8,14 @@ from cluster.display import duration
 from cluster.hardware import Hardware
 from cluster.layout import choose_block, choose_layout
 from cluster.memory import GB
+from cluster.own import OwnFiles
 from engine.model import Model
 from engine.study import Study
 
 
 def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
     shape, script = model.shape, model.text.script(study)
+    own = OwnFiles(study, model, script)
     layout = choose_layout(study, shape, script, hardware)
     block = choose_block(study, shape, script, layout)
     resolved = replace(study, dtype=layout.dtype, shards=layout.shards, groups=layout.groups, block=block).settings
@@ -38,6 +40,8 @@ def plan(study: Study, model: Model, hardware: Hardware) -> list[str]:
         *(f"            {size / GB:6.2f}  {part}" for part, size in parts.items()),
         *[f"          {memory.process_models(shape, study) / GB:.2f} GB of process models, on this node"]
         * study.wordless,
+        *[f"          {memory.history(shape, study) / GB:.2f} GB of history for your sources, on this node"]
+        * bool(own.sources),
         f"download  {estimates.download_bytes(model) / GB:.1f} GB of weights",
         f"lens      {lens.line}",
         f"disk      {estimates.disk_bytes(study, shape) / GB:.2f} GB",

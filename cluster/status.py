@@ -44,7 +44,7 @@ def status(place: str) -> tuple[RenderableType, bool]:
         for name in progress["vitals"]:
             latest.add_column(name.removesuffix("_cosine"), justify="right")
         latest.add_column(f"{unit} {done - 1} of seed {study.first_seed}")
-        (rows,) = store.windows(study.kind.tables[0], [column := "words" if study.wordless else "text"], ends[-1:])
+        rows = store.window(study.kind.tables[0], done, [column := "words" if study.wordless else "text"])
         for row, said in enumerate(rows[column][study.window - 1 :: study.seeds * study.window]):
             text = " ".join(said[:6]) if study.wordless else said
             figures = (f"{values[row]:.2f}" for values in progress["vitals"].values())

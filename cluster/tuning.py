@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine import tuning
 from engine.cache import cache_path
+from engine.checks import FORKED
 from engine.errors import MindloopError
 from engine.lens import Lens
 from engine.model import Model
@@ -20,17 +21,20 @@ if TYPE_CHECKING:
     from cluster.session import Session
 
 # What a study does with the tuned values does not bear on them.
+ASIDE = (
+    "model",
+    "depth",
+    "lens",
+    "lens_corpus",
+    "lens_prompts",
+    "starts",
+    "forward",
+    "forward_question",
+    "spoken_tokens",
+)
 UNUSED: dict[str, Any] = {
-    "conditions": ("observer",),
-    "baseline_sampler": "engine",
-    "seeds": 1,
-    "first_seed": tuning.FIRST_SEED,
-} | {
-    key: getattr(Study(), key)
-    for key in "model thoughts depth lens lens_corpus lens_prompts forward forward_question spoken_tokens stale_lag "  # noqa: SIM905
-    "swap_at ablate_at clamp_from clamp_until feed_steps release_steps strength other_strengths learning_rate "
-    "error_floor stale_steps starts visit_steps".split()
-}
+    key: getattr(Study(), key) for key in (*FORKED, *ASIDE) if key not in ("individuated", "attractor_cosine")
+} | {"conditions": ("observer",), "baseline_sampler": "engine", "seeds": 1, "first_seed": tuning.FIRST_SEED}
 
 
 def cached_at(study: Study, fingerprint: str, lens: Lens) -> Path:

@@ -1,40 +1,71 @@
 """Whether a study's settings make sense together, with its model, and with a run that is already there."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from engine.architecture import Architecture
-from engine.conditions import parse
-from engine.errors import MindloopError, require
+from engine.errors import require
+from engine.named import portable
+from engine.recipes import FOR_EVER, Recipe, Treatment, recipe, recipes
 from engine.record import Record
 from engine.study import Study
 from engine.wordless import checks as wordless
 
 MOST_MINDS = 200_000
 LAYOUT = ("baseline_sampler", "dtype", "shards", "groups", "block")
-TIMES = {"swap": ("swap_at",), "ablate": ("ablate_at",), "clamp": ("clamp_from", "clamp_until")}
+# What a fork may change. None of it bears on what a mind does with given inputs, so the parent's rows still hold.
+FORKED = (
+    *("conditions", "condition", "seeds", "thoughts", "individuated"),
+    *("stale_lag", "swap_at", "ablate_at", "clamp_from", "clamp_until"),
+    *("feed_steps", "release_steps", "strength", "other_strengths", "learning_rate", "error_floor", "stale_steps"),
+    *("attractor_cosine", "visit_steps"),
+)
 
 
-def _check_condition(study: Study, condition: str) -> None:
-    source, intervention = parse(condition)
-    require(source != "yoked" or "loop" in study.conditions, "yoked is fed by loop minds: add loop to conditions")
-    needs_donor = source in ("yoked", "match") or intervention in ("swap", "clamp")
-    require(study.seeds > 1 or not needs_donor, f"{condition} is fed from another seed: set seeds to 2 or more")
-    if not intervention:
-        return
-    require(source != "observer", f"{condition} changes nothing, as observers are not fed: choose another source")
-    require(source in study.conditions, f"{condition} is judged against its twin: add {source} to conditions")
-    for key in TIMES[intervention]:
-        at = getattr(study, key)
+def _check_times(study: Study, condition: str, treatment: Treatment) -> None:
+    kind, table = treatment.kind, f"condition.{condition}.{treatment.kind}." if condition in study.condition else ""
+    first, last = (f"{table or kind + '_'}{key}" for key in ("from" if kind == "clamp" else "at", "until"))
+    ends = kind == "clamp" or (kind == "ablate" and treatment.stop != FOR_EVER)
+    for key, at in [(first, treatment.start), (last, treatment.stop)][: 1 + ends]:
         require(at % study.window == 0, f"{key} = {at} is not at a reflection: give a multiple of {study.window}")
         require(
-            at < study.thoughts + (key == "clamp_until"),
+            at < study.thoughts + (key == last),
             f"{key} = {at} is past the end of {study.thoughts} thoughts: lower it, or raise thoughts",
         )
     require(
-        intervention != "clamp" or study.clamp_from < study.clamp_until,
-        f"clamp_until = {study.clamp_until} is not after clamp_from = {study.clamp_from}: raise it",
+        treatment.start < treatment.stop,
+        f"{last} = {treatment.stop} is not after {first} = {treatment.start}: raise it",
     )
+
+
+def _check_condition(study: Study, condition: str, made: Recipe) -> None:
+    source, foreign = made.source, any(each.kind != "ablate" and not each.concept for each in made.treatments)
+    require(source != "yoked" or "loop" in study.conditions, "yoked is fed by loop minds: add loop to conditions")
+    require(
+        source != "match" or "match" in study.conditions, f"{condition} is fed by match minds: add match to conditions"
+    )
+    needs_donor = source in ("yoked", "match") or foreign
+    require(study.seeds > 1 or not needs_donor, f"{condition} is fed from another seed: set seeds to 2 or more")
+    if made == Recipe(condition):
+        return
+    require(
+        source != "observer" or (made.concepts and not foreign),
+        f"{condition} changes nothing, as observers are not fed: choose another source",
+    )
+    require(
+        made.twin, f"{condition} has no twin: name a condition with the same source and strength, and no intervention"
+    )
+    require(made.twin in study.conditions, f"{condition} is judged against its twin: add {made.twin} to conditions")
+    require(
+        made.twin != condition and not recipe(study, str(made.twin)).treatments,
+        f"{made.twin} cannot be the twin of {condition}: give another condition, with no intervention",
+    )
+    for treatment in made.treatments:
+        _check_times(study, condition, treatment)
+    for a, b in pairwise(made.treatments):
+        require(a.stop <= b.start, f"the {a.kind} of {condition} is still on at its {b.kind} at {b.start}: move one")
 
 
 def _check_thoughts(study: Study) -> None:
@@ -42,8 +73,9 @@ def _check_thoughts(study: Study) -> None:
         study.thoughts % study.window == 0,
         f"thoughts = {study.thoughts} does not end at a reflection: give a multiple of {study.window}",
     )
-    for condition in study.conditions:
-        _check_condition(study, condition)
+    for condition, made in recipes(study).items():
+        if not made.controls:
+            _check_condition(study, condition, made)
     if study.individuated:
         remedy = "or set individuated = false"
         require("observer" in study.conditions, f"individuated offers need the observers' mean: add observer, {remedy}")
@@ -88,23 +120,30 @@ def left_open(study: Study) -> tuple[str, ...]:
     return tuple(key for key in (*study.kind.tunable, *LAYOUT) if study.settings.get(key) in ("auto", "tune"))
 
 
-def resumed(asked: Study, stored: Record, folder: str) -> Study:
-    """The stored study, perhaps longer. Anything else that differs is refused."""
-    new, old, length = asked.settings, stored.study.settings, asked.kind.length
-    require(asked.kind == stored.study.kind, f"{folder} holds a run of {stored.study.kind.name}: use another --out")
+def _carried(asked: Study, stored: Record, changed: Iterable[str], refusal: str) -> Study:
+    """The stored study, with those settings changed. Any other that differs goes in place of the refusal's {}."""
+    new, old = asked.settings, stored.study.settings
+    require(asked.kind == stored.study.kind, refusal.replace("{}", f"of {stored.study.kind.name}"))
     new["layer"] = round(asked.depth * stored.blocks) if asked.layer is None else asked.layer
-    free = {"depth"} | {key for key in left_open(asked) if key in stored.chosen or key in LAYOUT}
-    if new[length] > old[length]:
-        free.add(length)
-    # Files may move, as a job's do at each submission. A model's and a lens's contents are compared once open.
+    free = {"depth", *changed} | {key for key in left_open(asked) if key in stored.chosen or key in LAYOUT}
+    # Files may move, as a job's do at each submission. Their contents are compared once they are open.
     paths = {
         key for key in ("model", "lens", "lens_corpus") if Path(new[key]).is_absolute() and Path(old[key]).is_absolute()
     }
     free |= {key for key in paths if key != "lens_corpus" or Path(new[key]).name == Path(old[key]).name}
-    if differences := [
-        f"{key} = {old[key]!r}, not {new[key]!r}" for key in new if key not in free and new[key] != old[key]
-    ]:
-        raise MindloopError(
-            f"{folder} holds a run with {'; '.join(differences)}: use the same settings, or another --out"
-        )
-    return replace(stored.study, model=asked.model, lens=asked.lens, **{length: new[length]})
+    differing = [key for key in new if key not in free and portable(new[key]) != portable(old[key])]
+    differences = "; ".join(f"{key} = {old[key]!r}, not {new[key]!r}" for key in differing)
+    require(not differences, refusal.replace("{}", f"with {differences}"))
+    return replace(stored.study, **{key: getattr(asked, key) for key in ("model", "lens", "condition", *changed)})
+
+
+def resumed(asked: Study, stored: Record, folder: str) -> Study:
+    """The stored study, perhaps longer."""
+    longer = [key for key in [asked.kind.length] if getattr(asked, key) > getattr(stored.study, key)]
+    return _carried(asked, stored, longer, f"{folder} holds a run {{}}: use the same settings, or another --out")
+
+
+def forked(asked: Study, parent: Record, name: str) -> Study:
+    """The parent's study, with the conditions and the length that are asked for."""
+    remedy = "a fork can change only conditions, seeds and length, so set the rest as they were"
+    return _carried(asked, parent, FORKED, f"{name} is a run {{}}: {remedy}")

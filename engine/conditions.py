@@ -1,12 +1,13 @@
 """What each mind is fed at a reflection: a pure function of what all minds have offered so far."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from engine.errors import MindloopError, suggest
+from engine.recipes import INTERVENTIONS, Recipe, Treatment, recipes
 from engine.study import Study
 from engine.vectors import Array, unit
 
@@ -15,12 +16,15 @@ class Feed(NamedTuple):
     """One condition's fed vectors [seeds, d], and where each came from."""
 
     vector: Array
-    condition: Array  # whose offer or states; "baseline" for a placebo, "" for nothing
+    condition: Array  # whose offer or states; "baseline" for a placebo, "concept", "random", or "" for nothing
     seed: Array  # -1 for nothing
     thought: Array  # the reflection that made it; -1 for nothing and for a placebo
 
     def of(self, seeds: Array) -> "Feed":
         return Feed(*(part[seeds] for part in self))
+
+    def times(self, strength: float) -> "Feed":
+        return self if strength == 1 else self._replace(vector=strength * self.vector)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class History:
     mean_state: Array
     placebo: Array  # [seeds, d]
     previous: Sequence[Feed]  # by condition: what the last reflection fed
+    concepts: Mapping[tuple[str, int], Array]  # unit vectors, by condition and by the thought at which they begin
+    given: Mapping[str, Array]  # by condition: what the user's own source returned now
 
     def row(self, condition: str) -> int:
         return self.study.conditions.index(condition)
@@ -86,49 +92,26 @@ def placebo(history: History, condition: str) -> Feed:
     return history.labelled(history.placebo, "baseline", -1)
 
 
-def swap(history: History, condition: str, own: Feed, foreign: Feed) -> Feed:
-    return foreign if history.thought == history.study.swap_at else own
-
-
-def ablate(history: History, condition: str, own: Feed, foreign: Feed) -> Feed:
-    return nothing(*own.vector.shape) if history.thought >= history.study.ablate_at else own
-
-
-def clamp(history: History, condition: str, own: Feed, foreign: Feed) -> Feed:
-    if history.thought == history.study.clamp_from:
-        return foreign
-    held = history.study.clamp_from < history.thought < history.study.clamp_until
-    return history.previous[history.row(condition)] if held else own
-
-
 SOURCES: dict[str, Callable[[History, str], Feed]] = {
     source.__name__: source for source in (observer, loop, yoked, match, stale, echo, placebo)
 }
-INTERVENTIONS: dict[str, Callable[[History, str, Feed, Feed], Feed]] = {
-    intervention.__name__: intervention for intervention in (swap, ablate, clamp)
-}
 
 
-def parse(condition: str) -> tuple[str, str | None]:
+def parse(condition: str, named: Iterable[str] = ()) -> tuple[str, str | None]:
     """A condition's source, and its intervention if it has one."""
     source, plus, intervention = (part.strip() for part in condition.lower().partition("+"))
     if not plus and source in INTERVENTIONS:
         return "loop", source
     if source not in SOURCES:
-        raise MindloopError(f"unknown condition {source!r}: {suggest(source, SOURCES | INTERVENTIONS)}")
+        raise MindloopError(f"unknown condition {source!r}: {suggest(source, (*SOURCES, *INTERVENTIONS, *named))}")
     if plus and intervention not in INTERVENTIONS:
         raise MindloopError(f"unknown intervention {intervention!r}: {suggest(intervention, INTERVENTIONS)}")
     return source, intervention or None
 
 
-def spelt(condition: str) -> tuple[str, str]:
-    """The two parts of a stored name, of whatever kind of condition. The second may be empty."""
-    return ("loop", condition) if condition in INTERVENTIONS else condition.partition("+")[::2]
-
-
-def canonical(condition: str) -> str:
+def canonical(condition: str, named: Iterable[str] = ()) -> str:
     """The one spelling that is stored: `Loop + Clamp` is `clamp`."""
-    source, intervention = parse(condition)
+    source, intervention = parse(condition, named)
     return f"{source}+{intervention}".removeprefix("loop+") if intervention else source
 
 
@@ -141,14 +124,37 @@ def offers(study: Study, self_models: Array) -> Array:
     return unit(individual_parts(study, self_models) if study.individuated else self_models)
 
 
+def _foreign(history: History, condition: str, made: Recipe, treatment: Treatment, twin: Feed) -> Feed:
+    if not treatment.concept:
+        return twin.of(history.next_seed)
+    study, width = history.study, twin.vector.shape[1]
+    if not made.controls:
+        vector = np.tile(history.concepts[condition, treatment.start], (study.seeds, 1))
+        return Feed(vector, np.full(study.seeds, "concept", object), *np.full((2, study.seeds), -1))
+    # One direction for each seed, so that the controls of a family differ in their dose alone.
+    drawn = [np.random.default_rng(study.first_seed + seed).normal(size=width) for seed in range(study.seeds)]
+    return history.labelled(unit(np.array(drawn, np.float32)), "random", -1)
+
+
+def _treated(history: History, condition: str, made: Recipe, plain: Mapping[str, Feed]) -> Feed:
+    for treatment in made.treatments:
+        if treatment.start <= history.thought < treatment.stop:
+            if treatment.kind == "ablate":
+                return nothing(*plain[condition].vector.shape)
+            if history.thought > treatment.start:
+                return history.previous[history.row(condition)]
+            return _foreign(history, condition, made, treatment, plain[str(made.twin)]).times(treatment.strength)
+    return plain[condition]
+
+
 def feed(history: History) -> list[Feed]:
     """What is fed at this reflection, by condition."""
-    feeds = []
-    for condition in history.study.conditions:
-        source, intervention = parse(condition)
-        fed = SOURCES[source](history, condition)
-        if intervention:
-            foreign = SOURCES[source](history, source).of(history.next_seed)
-            fed = INTERVENTIONS[intervention](history, condition, fed, foreign)
-        feeds.append(fed)
-    return feeds
+    made, plain = recipes(history.study), {}
+    for name, each in made.items():
+        fed = (
+            history.labelled(history.given[name], name, history.thought)
+            if each.own
+            else SOURCES[each.source](history, name)
+        )
+        plain[name] = fed.times(each.strength)
+    return [_treated(history, name, each, plain) for name, each in made.items()]

@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
 
 from engine import shares
 from engine.checkpoint import Checkpoint
 from engine.pool import Pool
+from engine.recipes import Concept
 from engine.script import Script
+from engine.sources import Source
 from engine.store import Store
 from engine.text import Text
-from engine.vectors import Array, Columns
+from engine.vectors import Array, Columns, concatenate, distinct, take
 
 Tables = Callable[[], tuple[Columns, ...]]  # a window's rows. The writer calls it, while the next window runs.
 
@@ -23,6 +28,9 @@ class Supplies:
     script: Script
     lens: Array
     drawn: Array | None = None  # the baseline's tokens, if vLLM drew them
+    concepts: dict[Concept, Array] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+    parent: Path | None = None  # of a fork that still needs it
 
 
 class Course(ABC):
@@ -33,13 +41,51 @@ class Course(ABC):
     def __init__(self, pool: Pool, store: Store, supplies: Supplies) -> None:
         self.pool, self.store, self.study, self.supplies = pool, store, store.study, supplies
         self.text = Text(supplies.checkpoint)
+        self.parent = Store(supplies.parent) if supplies.parent else None
+        self.parted: set[str] = set()  # the conditions that have left the parent's
         if not store.has_baseline:
-            store.write_baseline(*self.baseline())
+            store.write_baseline(*(self.inherited(self.parent) if self.parent else self.baseline()))
         self.units = store.units()
         self.resume()
 
     def advance(self, minds: Columns, moment: int) -> shares.Results:
-        return shares.advance(self.pool, self.study, minds, moment, self.units)
+        """In a fork, a mind whose inputs are those of one of the parent's takes its results, whatever its name."""
+        if not self.parent or moment >= self.store.record.forked_at:
+            return shares.advance(self.pool, self.study, minds, moment, self.units)
+        inputs, results = self.stored(self.parent, moment)
+        first, source = distinct(concatenate([inputs, minds]))
+        alike = first[source[self.parent.study.minds :]]
+        lent, new = (np.flatnonzero((alike < self.parent.study.minds) == side) for side in (True, False))
+        self.pool.progress.add(len(lent) * (1 if self.study.wordless else self.study.window))
+        parts = [take(results, alike[lent])]
+        if len(new):
+            self._say_parted(new, moment)
+            parts.append(
+                self.as_stored(shares.advance(self.pool, self.study, take(minds, new), moment, self.units).merged())
+            )
+        return shares.Results(parts, [lent, new][: len(parts)])
+
+    def _say_parted(self, rows: Array, moment: int) -> None:
+        if names := [
+            name
+            for row in np.unique(rows // self.study.seeds)
+            if (name := self.study.conditions[row]) not in self.parted
+        ]:
+            self.pool.progress.note(
+                f"from {self.study.kind.round} {moment}, the parent has no minds like those of {', '.join(names)}"
+            )
+            self.parted.update(names)
+
+    def inherited(self, parent: Store) -> tuple[Columns, Columns]:
+        return parent.baseline(), parent.units()
+
+    def as_stored(self, results: Columns) -> Columns:
+        """An engine's results, in the form that `stored` gives them."""
+        return results
+
+    @abstractmethod
+    def stored(self, store: Store, moment: int) -> tuple[Columns, Columns]:
+        """The inputs and the results of a round that another run has stored."""
 
     @abstractmethod
     def baseline(self) -> tuple[Columns, Columns]:

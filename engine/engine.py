@@ -46,6 +46,10 @@ class Engine:
         return self.minds.advance(minds, moment, units)
 
     @torch.inference_mode()
+    def concept(self, form: str, given: Array, units: Columns) -> Array:
+        return self.minds.concept(form, given, units)
+
+    @torch.inference_mode()
     def starts(self, seeds: Array) -> Array:
         return self.minds.starts(seeds).cpu().numpy()
 

@@ -1,6 +1,7 @@
 """The loop of thoughts between two windows: what the minds take in next, and the rows that record it."""
 
 from collections import deque
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from engine.vectors import Array, Columns
 
 # What a window returns once for each thought, as [minds, window, ...]. The rest is once a mind.
 THOUGHT = "thought/"
+
+Ask = Callable[[Array], Mapping[str, Array]]  # told the offers, gives what the user's own sources feed
 
 
 def states_of(content: Array, decay: float) -> Array:
@@ -35,8 +38,8 @@ class Experiment:
     needed = ("finite", "state", "mean_state", "self_model")  # to decide what is fed; the rest is only stored
     remembered = ("thought", "state", "offer", "fed", "fed_condition", "fed_seed", "fed_thought")
 
-    def __init__(self, study: Study, placebo: Array) -> None:
-        self.study, self.placebo = study, placebo
+    def __init__(self, study: Study, placebo: Array, concepts: Mapping[tuple[str, int], Array] | None = None) -> None:
+        self.study, self.placebo, self.concepts = study, placebo, concepts or {}
         self.thought = 0
         self.condition = np.repeat(np.array(study.conditions, object), study.seeds)
         self.seed = np.tile(np.arange(study.seeds) + study.first_seed, len(study.conditions))
@@ -54,7 +57,7 @@ class Experiment:
             "trace_layer": np.full(self.study.minds, self.study.trace_layer),
         }
 
-    def feed(self, window: Columns) -> tuple[Columns, Columns]:
+    def feed(self, window: Columns, ask: Ask = lambda offer: {}) -> tuple[Columns, Columns]:
         """Take a window's results, decide what is fed, and return its rows of thoughts and of reflections."""
         study, now = self.study, self.thought + self.study.window
         if "finite" in window:
@@ -73,7 +76,8 @@ class Experiment:
 
         offer = conditions.offers(study, self._grid(window["self_model"]))
         previous = [Feed(*parts) for parts in zip(*map(self._grid, self.fed), strict=True)]
-        history = History(study, now, [*self.offers, offer], self._grid(window["mean_state"]), self.placebo, previous)
+        states, given = self._grid(window["mean_state"]), ask(offer.reshape(study.minds, -1))
+        history = History(study, now, [*self.offers, offer], states, self.placebo, previous, self.concepts, given)
         fed = Feed(*map(np.concatenate, zip(*conditions.feed(history), strict=True)))
         reflections |= {
             "offer": offer.reshape(study.minds, -1),

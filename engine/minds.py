@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -18,8 +19,8 @@ from engine.rounds import Listener, Rounds, to_numpy
 from engine.sampler import Sampler
 from engine.script import Question, Script
 from engine.study import Study
-from engine.thought import Thinker, median
-from engine.vectors import Array, Columns
+from engine.thought import Thinker, median, read
+from engine.vectors import Array, Columns, unit
 
 
 class Minds(Rounds):
@@ -121,3 +122,11 @@ class Minds(Rounds):
         """What minds with these states [minds, window, d] would read at another trace layer."""
         layers = self._tensor(np.full(len(states), trace_layer))
         return self._ask(self.script.question, self._tensor(states), layers)["self_model"].cpu().numpy()
+
+    def concept(self, form: str, given: Array, units: Columns) -> Array:
+        """A unit vector: the sum of some atoms, or the content that a passage would have as a thought."""
+        if form == "words":
+            return unit(self.space.atoms[self._tensor(given)].sum(0).cpu().numpy())
+        layer = self.decoder.prefill([*self.script.frame, *given.tolist()], self.thinker.below)[0][:, -len(given) :]
+        reading = read(layer, self.study if len(given) > self.study.skip_tokens else replace(self.study, skip_tokens=0))
+        return unit(self.space.pursue(reading - self._tensor(units["mu"])).vector[0].cpu().numpy() - units["j_bar"])

@@ -33,6 +33,9 @@ class Record:
     device: str = "cpu"
     threads: int = 1  # of each shard
     versions: dict[str, str] = field(default_factory=dict)
+    own_digests: dict[str, str] = field(default_factory=dict)  # of the user's sources and vectors, by file name
+    parent: str | None = None  # the run that this is a fork of,
+    forked_at: int = 0  # and the moment up to which it takes that run's rows
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -48,7 +51,7 @@ def read_json(path: Path) -> Any:
 def write_record(folder: Path, record: Record) -> None:
     facts, study = asdict(record), record.study
     del facts["study"]
-    version = FORMAT_VERSION if study.wordless else 1  # the oldest whose readers understand the run
+    version = FORMAT_VERSION if study.wordless or study.condition else 1  # the oldest whose readers understand the run
     write_json(folder / "study.json", {"format_version": version} | study.settings | facts)
 
 

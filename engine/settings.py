@@ -9,9 +9,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
-from engine import conditions
+from engine import named
 from engine.errors import MindloopError, suggest
 from engine.files import read_text
+from engine.named import lower_keys, merge
 from engine.study import Study
 from engine.wordless import conditions as wordless
 
@@ -33,16 +34,19 @@ def read_toml(path: Path) -> Settings:
 
 
 def parse_pairs(pairs: Iterable[str]) -> Settings:
-    """`KEY=VALUE`, where the value is TOML, or else plain text."""
-    settings = {}
+    """`KEY=VALUE`, where the value is TOML, or else plain text. Dots in the key lead into tables."""
+    settings: Settings = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not equals:
             raise MindloopError(f"--set {pair} has no value: write --set KEY=VALUE")
         try:
-            settings[key.strip()] = tomllib.loads(f"value = {value}")["value"]
+            parsed = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
-            settings[key.strip()] = value
+            parsed = value
+        for part in reversed(key.split(".")):
+            parsed = {part.strip(): parsed}
+        settings = merge(settings, parsed)
     return settings
 
 
@@ -65,6 +69,8 @@ def _value(key: str, value: Any) -> Any:
             value = DTYPES.get(word, word)
         elif bool in options:
             value = {"true": True, "false": False}.get(word, value)
+    elif key == "conditions" and isinstance(value, dict):
+        raise MindloopError("conditions is a list: define one of your own as [condition.NAME], with no s")
     elif key in LISTS and not isinstance(value, list | tuple):
         value = [value]
     try:
@@ -89,27 +95,18 @@ def locate(key: str, value: str, base: Path) -> str:
     return str(path.resolve()) if key != "model" or (value and path.is_dir()) else value
 
 
-def lower_keys(settings: Settings) -> Settings:
-    clean = {}
-    for name, value in settings.items():
-        if (key := name.lower().replace("-", "_")) in clean:
-            raise MindloopError(f"{key} is set twice: keep one")
-        clean[key] = value
-    return clean
-
-
 def overlay(settings: Settings, changes: Settings, base: Path) -> Settings:
     """`settings` with `changes` laid over them. Paths in `changes` are relative to `base`."""
-    clean = {}
+    clean: Settings = {}
     for key, value in lower_keys(changes).items():
         if key not in FIELDS:
             raise MindloopError(f"unknown setting {key!r}: {suggest(key, FIELDS)}")
-        clean[key] = _value(key, value)
+        clean[key] = named.read_tables(value, base) if key == "condition" else _value(key, value)
         if key in ("model", "lens", "lens_corpus"):
             clean[key] = locate(key, clean[key], base)
     if "depth" in clean and "layer" in clean:
         raise MindloopError("depth and layer both name the read layer: keep one")
-    return settings | ({"layer": None} if "depth" in clean else {}) | clean
+    return merge(settings | ({"layer": None} if "depth" in clean else {}), clean)
 
 
 def gather(name: str, base: Path, seen: tuple[Path, ...] = ()) -> tuple[Settings, str | None]:
@@ -135,7 +132,7 @@ def make_study(settings: Settings) -> Study:
         raise MindloopError(f"{key} is not a setting of {study.kind.name}: leave it out")
     if study.wordless:
         return replace(study, conditions=wordless.expand(study, settings.get("conditions", wordless.SOURCES)))
-    return replace(study, conditions=tuple(map(conditions.canonical, study.conditions)))
+    return replace(study, conditions=named.expand(study, study.conditions))
 
 
 def read_study(name: str, changes: Settings) -> tuple[Study, str | None]:

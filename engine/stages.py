@@ -11,7 +11,8 @@ from typing import Any
 
 from engine import checks
 from engine.errors import MindloopError, suggest
-from engine.settings import LISTS, Settings, gather, locate, lower_keys, make_study, overlay, read_toml
+from engine.named import lower_keys
+from engine.settings import LISTS, Settings, gather, locate, make_study, overlay, read_toml
 from engine.study import Study
 
 LADDERS = {path.stem: path for path in sorted(Path(__file__).with_name("ladders").glob("*.toml"))}
@@ -85,7 +86,9 @@ def _expand(own: Settings, common: Settings, changes: Settings, models: list[str
         if only is None or model.lower() in only:
             swept, settings = dict(zip(sweeps, values, strict=True)), inherited
             for level, folder in ((common, base), (own, base), (changes, Path.cwd())):
-                settings = overlay(settings, {key: (given | swept)[key] for key in level}, folder)
+                # Named conditions add up over the levels. Of any other setting, the last level's value counts.
+                chosen = {key: level[key] if key == "condition" else (given | swept)[key] for key in level}
+                settings = overlay(settings, chosen, folder)
             yield Stage(_name(study, named | swept), make_study(settings | {"model": model}), preset, series, swept)
 
 

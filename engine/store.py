@@ -59,7 +59,10 @@ class Store:
 
     def windows(self, table: str, names: Iterable[str] | None = None, ends: range | None = None) -> Iterator[Columns]:
         for end in self.ends if ends is None else ends:
-            yield read_table(window_file(self.folder, table, end), names)
+            yield self.window(table, end, names)
+
+    def window(self, table: str, end: int, names: Iterable[str] | None = None) -> Columns:
+        return read_table(window_file(self.folder, table, end), names)
 
     def commit(self, end: int, *tables: Columns) -> None:
         paths = [window_file(self.folder, table, end) for table in self.study.kind.tables]

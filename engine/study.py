@@ -73,6 +73,7 @@ class Shared:
 @dataclass(frozen=True)
 class OfThoughts:
     thoughts: int = within(300, 1, 1_000_000)
+    condition: dict[str, dict[str, Any]] = field(default_factory=dict)  # the user's own, by name, as in their file
     tokens: int = within(40, 2, 512)
     skip_tokens: int = within(3, 0, 511)
     outlier_norm: float = within(4.0, 1, 1e6)

@@ -134,5 +134,8 @@ class Text:
         for name in ("fed", "forward"):
             if f"{name}_atoms" in rows:
                 rows[f"{name}_words"] = self._spellings[rows.pop(f"{name}_atoms")]
-        rows |= {name: self.decode(rows[name]) for name in ("spoken", "forward_spoken") if name in rows}
-        return dict(sorted(rows.items(), key=lambda column: column[1].ndim))  # so that a table opens on what is legible
+        spoken = [name for name in ("spoken", "forward_spoken") if name in rows and rows[name].dtype != object]
+        rows |= {name: self.decode(rows[name]) for name in spoken}
+        # So that a table opens on what is legible, and has one order however its columns came.
+        last = {name: place for place, name in enumerate(("words", "fed_words", "forward_words"), 1)}
+        return {name: rows[name] for name in sorted(rows, key=lambda name: (rows[name].ndim, last.get(name, 0)))}

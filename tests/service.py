@@ -37,12 +37,12 @@ def mindloop(*arguments, code=0, **options):
     return finish(start(*arguments, **options), code)
 
 
-def run_here(study, folder, **changes):
+def run_here(study, folder, fork=None, **changes):
     """The driver's and the coordinator's work, in this process and with no Ray."""
     study, preset = read_study(str(study), changes)
     checks.check(study)
     with claimed(folder, RUN_FILES) as place:
-        launch, session = prepare(study, preset, place), LocalSession(study.model, changes.get("groups", 1))
+        launch, session = prepare(study, preset, place, fork=fork), LocalSession(study.model, changes.get("groups", 1))
         if not launch.finished:
             launch.run(session)
     return session

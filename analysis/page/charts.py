@@ -14,7 +14,8 @@ from analysis.curves import Curve
 from analysis.statistics import Estimate
 from analysis.summary import Level
 from analysis.wording import bounds, number
-from engine.conditions import INTERVENTIONS, SOURCES, spelt
+from engine.conditions import SOURCES
+from engine.recipes import INTERVENTIONS, spelt
 
 Figure = dict[str, Any]
 
@@ -52,7 +53,7 @@ def _look(series: str, fallback: int = 0) -> tuple[str, str, str]:
     """Colour, marker and dash. A condition looks the same in every chart; any other name goes by its place."""
     source, intervention = spelt(series.partition("@")[0])
     index = COLOURS.get(source, fallback + 1)
-    dash = list(INTERVENTIONS).index(intervention) + 1 if intervention in INTERVENTIONS else 0
+    dash = INTERVENTIONS.index(intervention) + 1 if intervention in INTERVENTIONS else int(bool(intervention))
     symbol = SYMBOLS[index % len(SYMBOLS)] + ("-open" if dash else "")
     return f"var(--series-{index % len(SYMBOLS)})" if series else "var(--ink)", symbol, DASHES[dash % len(DASHES)]
 
@@ -127,8 +128,9 @@ def lines(
 ) -> Figure:
     """A line for each curve, in the band of its interval."""
     bands, means = [], []
+    stems = list(dict.fromkeys(spelt(name)[0] for name in curves))  # a random control has its concept's colour
     for place, (name, curve) in enumerate(curves.items()):
-        colour, symbol, dash = _look(name, place)
+        colour, symbol, dash = _look(name, stems.index(spelt(name)[0]))
         shared = {"name": label(name), "legendgroup": str(place)}
         outline = {"x": curve.x + curve.x[::-1], "y": np.round(curve.high + curve.low[::-1], 4), "fill": "toself"}
         faint = {"fillcolor": colour, "opacity": 0.13, "mode": "none", "hoverinfo": "skip", "showlegend": False}

@@ -13,8 +13,8 @@ from analysis.page.charts import Row, heatmap, intervals, lines
 from analysis.page.shell import Block, Chart, Section, Table
 from analysis.questions import OWN_UPTAKE
 from analysis.summary import Level, Summary
-from engine.conditions import parse
 from engine.degenerate import MOST_DEGENERATE
+from engine.recipes import recipe, spelt
 from engine.study import DICTIONARIES
 
 
@@ -112,16 +112,16 @@ def stability(run: Shown) -> Iterator[Block]:
     yield from by_condition(run, captions, "third")
 
 
-@section(EVIDENCE, "interventions", "Swap, clamp and ablation", "No intervention has begun beside a twin without it.")
+@section(EVIDENCE, "interventions", "Swap, clamp and ablation", "No swap, clamp or ablation of the method has begun.")
 def interventions(run: Shown) -> Iterator[Block]:
     """Each line is a treated mind minus its untreated twin, so zero means no effect. The shaded thoughts are
     the treated ones. "After" is the five reflections that follow the release, and "late" is the rest."""
     study, curves = run.summary.record.study, run.summary.curves
 
     def course(name: str, intervention: str, title: str) -> Iterator[Chart]:
-        chosen = {each: curve for each, curve in curves.get(name, {}).items() if parse(each)[1] == intervention}
+        chosen = {each: curve for each, curve in curves.get(name, {}).items() if spelt(each)[1] == intervention}
         if chosen:
-            treated = treatments.span(study, intervention)
+            treated = treatments.span(study, recipe(study, intervention).treatments[0])
             band = (treated.start, min(treated.stop, run.summary.thoughts_done), intervention)
             figure = lines(chosen, "thoughts done", "cosine, minus the twin's", [band])
             yield Chart(title, figure, size="half")
@@ -130,13 +130,14 @@ def interventions(run: Shown) -> Iterator[Block]:
         title = f"{capital(intervention)}: pull of {treatments.PARTS[part]} to {treatments.TARGETS[target]}"
         yield from course(f"pull_{part}_{target}", intervention, title)
     yield from course("coherence_less_twin", "ablate", "Ablation: coherence")
-    ablated = [name for name in study.conditions if parse(name)[1] == "ablate"]
-    costs = {name: Contrast("coherence_after_ablation", name, parse(name)[0]) for name in ablated}
+    ablated = [name for name in study.conditions if spelt(name)[1] == "ablate"]
+    costs = {name: Contrast("coherence_after_ablation", name, spelt(name)[0]) for name in ablated}
     yield from contrast_chart(run, "Cost of ablation", "coherence, minus the twin's", costs, "half")
     for part, words in treatments.PARTS.items():
         phases = {
             f"{name}, {phase}": Contrast(f"pull_{part}_foreign_{phase}", name)
             for name, phase in product(study.conditions, treatments.PHASES)
+            if spelt(name)[0] not in study.condition
         }
         yield from contrast_chart(run, f"Pull of {words}, by phase", "cosine, minus the twin's", phases, "half")
 
@@ -160,7 +161,11 @@ def controls(run: Shown) -> Iterator[Block]:
     """Above zero, the loop has more than that control. Observers are fed nothing, yoked minds another's offer, match
     minds the most alike offer, stale minds their own old one, echo minds their own states, and placebo minds one
     fixed vector."""
-    others = [name for name in run.measured.conditions if name != "loop" and not parse(name)[1]]
+    others = [
+        name
+        for name in run.measured.conditions
+        if name != "loop" and not recipe(run.summary.record.study, name).treatments
+    ]
     names = (
         "coherence",
         "consecutive_contents",

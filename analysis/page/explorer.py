@@ -2,7 +2,7 @@
 
 import gzip
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,12 +11,11 @@ import msgspec
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from analysis import treatments
 from analysis.run import Run, Stored, heaviest
 from analysis.themes import main_axes
 from analysis.wordless.run import WordlessRun
-from engine.conditions import parse
 from engine.experiment import states_of
+from engine.recipes import recipe, recipes
 from engine.vectors import Array
 from engine.wordless.experiment import feeding
 
@@ -52,9 +51,16 @@ def _density(points: Array) -> Facts:
 def _origin(run: Run, mind: tuple[int, int], reflection: int) -> str:
     """Where what is fed at a reflection came from."""
     condition, seed, thought = (run.arrays[f"fed_{key}"][mind][reflection] for key in ("condition", "seed", "thought"))
-    if condition in ("", "baseline"):
-        return "a fixed baseline thought" if condition else "nothing"
-    what = {"echo": "mean state"}.get(parse(condition)[0], "offer")
+    fixed = {
+        "": "nothing",
+        "baseline": "a fixed baseline thought",
+        "concept": "the concept",
+        "random": "a random vector",
+    }
+    if condition in fixed:
+        return fixed[condition]
+    made = recipe(run.study, condition)
+    what = "source's vector" if made.own else "mean state" if made.source == "echo" else "offer"
     own = (condition, seed) == (run.study.conditions[mind[0]], run.seeds[mind[1]])
     return f"its own {what} at {thought}" if own else f"the {what} of {condition}, seed {seed}, at {thought}"
 
@@ -76,11 +82,9 @@ def _packed(value: object) -> str:
     return b64encode(gzip.compress(msgspec.json.encode(value), compresslevel=6, mtime=0)).decode()
 
 
-def _condition(run: Run, name: str) -> Facts:
-    source, intervention = parse(name)
-    treated = treatments.span(run.study, intervention)
-    span = [treated.start, min(treated.stop, run.done)] if treated and treated.start < run.done else None
-    return {"name": name, "source": source, "intervention": intervention, "treated": span}
+def _condition(run: Stored, name: str, twin: str | None, spans: Iterable[tuple[int, int, str]]) -> Facts:
+    treated = [(start, min(stop, run.done), kind) for start, stop, kind in spans if start < run.done]
+    return {"name": name, "twin": twin, "treated": treated}
 
 
 def _explorer(
@@ -124,7 +128,10 @@ def explore(run: Run) -> Explorer:
         }
         for number, name in enumerate(themes.names)
     ]
-    conditions = [_condition(run, name) for name in study.conditions]
+    conditions = [
+        _condition(run, name, made.twin, ((each.start, each.stop, each.kind) for each in made.treatments))
+        for name, made in recipes(study).items()
+    ]
     return _explorer(run, paths, variance, conditions, marks, partial(_mind, run))
 
 
@@ -141,11 +148,8 @@ def explore_wordless(run: WordlessRun) -> Explorer:
         for number, (each, at) in enumerate(zip(run.attractors, run.catalogue.centres @ axes.T, strict=True), 1)
     ]
     marks.append({"name": "no attractor", "at": None, "baseline": [], "baseline_share": 1 - run.catalogue.basins.sum()})
-    span = [fed.start, min(fed.stop, run.done)] if fed.start < run.done else None
-    conditions = [
-        {"name": name, "source": "none", "intervention": "feeding", "treated": span if name != "none" else None}
-        for name in run.study.conditions
-    ]
+    spans = [(fed.start, fed.stop, "feeding")]
+    conditions = [_condition(run, name, "none", spans * (name != "none")) for name in run.study.conditions]
 
     def mind(at: tuple[int, int]) -> Facts:
         return {

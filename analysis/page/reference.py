@@ -13,7 +13,11 @@ REFERENCE: list[Builder] = []
 
 
 def setting(value: object) -> str:
-    """A value as TOML writes it, which for these types is as JSON does, but for one control character."""
+    """A value as TOML writes it. For text and numbers, that is as JSON does, but for one control character."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key} = {setting(each)}' for key, each in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(setting, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
@@ -68,6 +72,7 @@ def repeat(run: Shown) -> Iterator[Block]:
         "digest of the weights": record.fingerprint,
         "digest of the lens": record.lens_digest,
         "preset": record.preset,
+        "forked from": record.parent and f"{record.parent}, at {record.forked_at}",
         "left to mindloop": ", ".join(record.chosen),
         "seeds": f"{study.first_seed} to {study.first_seed + study.seeds - 1}",
         "layout": f"{record.device}, {study.dtype}; shards {study.shards}, groups {study.groups}, "

@@ -7,13 +7,14 @@ from analysis.contrasts import Measured, Result
 from analysis.findings import Findings
 from analysis.page import wordless
 from analysis.page.charts import Row, intervals
-from analysis.page.evidence import EVIDENCE, Shown, capital
+from analysis.page.evidence import EVIDENCE, Builder, Shown, capital
 from analysis.page.explorer import Explorer
+from analysis.page.named import NAMED
 from analysis.page.reference import REFERENCE, setting
-from analysis.page.shell import Block, Chart, Section, Table, render
+from analysis.page.shell import Block, Chart, Section, Table, contrast_table, render
 from analysis.page.tuning import TUNING
 from analysis.verdicts import Answer
-from analysis.wording import bounds, catalogued, described, notices, number, p_value
+from analysis.wording import catalogued, described, notices, p_value
 
 # The section that holds each question's evidence.
 LINKS = {
@@ -43,6 +44,8 @@ def _pooling(findings: Findings) -> Iterator[Block]:
     for answer in findings.answers:
         for result in answer.contrasts:
             yield forest(result, f"{answer.number}. {capital(result.title)}")
+    if findings.named:
+        yield contrast_table("Your conditions, pooled", findings.named, "A pull is already a difference from the twin.")
     rows = [(key, *map(setting, values)) for key, values in findings.differences.items()]
     yield Table(
         "Settings in which the runs differ", ("setting", *(run.name for run in findings.runs)), rows, prose=True
@@ -50,19 +53,10 @@ def _pooling(findings: Findings) -> Iterator[Block]:
 
 
 def _without_verdict(results: Sequence[Result]) -> Section:
-    rows = [
-        (
-            each.contrast.label + " (degenerate)" * bool(each.degenerate),
-            number(each.estimate.mean),
-            number(each.estimate.se, ""),
-            bounds(each.estimate),
-            f"{each.estimate.in_favour}/{each.estimate.seeds}",
-        )
-        for each in results
-    ]
-    table = Table("Paired by seed", ("contrast", "mean", "standard error", "95% interval", "seeds above zero"), rows)
     intro = "The published experiment compared these. Plain feedback alone can move them, so they decide nothing here."
-    return Section("unjudged", "Contrasts with no verdict", intro, [[table] if rows else []])
+    return Section(
+        "unjudged", "Contrasts with no verdict", intro, [[contrast_table("Paired by seed", results)] if results else []]
+    )
 
 
 def _scale(answer: Answer) -> Callable[[float], float]:
@@ -72,10 +66,14 @@ def _scale(answer: Answer) -> Callable[[float], float]:
     return lambda value: round(4 + 92 * (value - min(ends)) / (max(ends) - min(ends)), 1)
 
 
+def _built(builders: Sequence[Builder], runs: Sequence[Shown]) -> list[Section]:
+    return [built for build in builders if (built := build(runs)).absent or any(built.blocks)]
+
+
 def report_page(findings: Findings, measured: Sequence[Measured], explorers: Sequence[Explorer]) -> str:
     runs = [Shown(*pair) for pair in zip(findings.runs, measured, strict=True)]
     study = findings.runs[0].record.study
-    evidence = [build(runs) for build in (wordless.EVIDENCE if study.wordless else EVIDENCE)]
+    evidence = _built(wordless.EVIDENCE if study.wordless else [*NAMED, *EVIDENCE], runs)
     intro = "Each contrast is the inverse-variance mean of the runs that have it. I² is the share of the spread "
     intro += "between runs that chance does not explain: where it is high, read the runs one by one."
     return render(
@@ -93,5 +91,5 @@ def report_page(findings: Findings, measured: Sequence[Measured], explorers: Seq
         explorers=explorers,
         pooling=Section("pooling", "Run by run", intro, [list(_pooling(findings))]) if len(runs) > 1 else None,
         evidence=evidence + [_without_verdict(findings.without_verdict)] * (not study.wordless),
-        reference=[built for build in (*TUNING, *REFERENCE) if (built := build(runs)).absent or any(built.blocks)],
+        reference=_built([*TUNING, *REFERENCE], runs),
     )

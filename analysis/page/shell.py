@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from analysis import wording
+from analysis.contrasts import Result
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,20 @@ class Section:
     intro: str
     blocks: Sequence[Sequence[Block]]  # for each run; the reader picks one. A single list is always shown.
     absent: str = "This run has nothing to show here."
+
+
+def contrast_table(title: str, results: Sequence[Result], caption: str = "") -> Table:
+    rows = [
+        (
+            each.contrast.label + " (degenerate)" * bool(each.degenerate),
+            wording.number(each.estimate.mean),
+            wording.number(each.estimate.se, ""),
+            wording.bounds(each.estimate),
+            f"{each.estimate.in_favour}/{each.estimate.seeds}",
+        )
+        for each in results
+    ]
+    return Table(title, ("contrast", "mean", "standard error", "95% interval", "seeds above zero"), rows, caption)
 
 
 def _script_json(value: object) -> Markup:

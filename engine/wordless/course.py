@@ -5,8 +5,9 @@ import numpy as np
 from engine.course import Course, Tables
 from engine.pool import Pool
 from engine.shares import deal
+from engine.store import Store
 from engine.study import Study
-from engine.vectors import Array, Columns, unit
+from engine.vectors import Array, Columns, take, unit
 from engine.wordless.attractors import apart
 from engine.wordless.experiment import Entry, Wordless, entry_of, window_rows
 
@@ -28,6 +29,15 @@ class Stepping(Course):
         seeds = -1 - self.study.first_seed - np.arange(self.study.starts)
         ((starts, mu),) = settle(self.pool, self.study, "finding the attractors", seeds, [entry_of(self.study)])
         return self.text.spell(starts), {"mu": mu}
+
+    def stored(self, store: Store, moment: int) -> tuple[Columns, Columns]:
+        window = self.study.window
+        if moment % window == 0:
+            self.lent = store.window("steps", moment + window)
+        rows = take(self.lent, slice(moment % window, None, window))
+        return {name: rows[name] for name in ("seed", "state", "fed")}, {
+            name: rows[name] for name in ("content", "atoms", "weights")
+        }
 
     def resume(self) -> None:
         study = self.study

@@ -117,6 +117,9 @@ ORACLES = {
     "coherence": lambda m: lagged(m, 20),
     "coherence_after_ablation": lambda m: lagged(m, 20, first=32),
     "content_convergence": lambda m: between(m, "content", W),
+    "coherence_once_treated": lambda m: (
+        lagged(m, 20, STUDY.clamp_from) - lagged(Mind("echo", m.seed), 20, STUDY.clamp_from)
+    ),
     "individual_convergence": lambda m: between(m, "part", 1),
     "prediction_own": lambda m: ahead(m.offer, m.window),
     "prediction_others": lambda m: fmean(ahead(other.offer, m.window) for other in m.others),
@@ -130,7 +133,10 @@ ORACLES = {
     "forward_likeness": lambda m: fmean(cos(m.forward[r], m.self_model[r]) for r in range(1, R)),
 }
 SPACES = ("fidelity_english", "fidelity_words", "fidelity_vocabulary")
-ONLY_IN = {name: "observer" for name in ORACLES if "anticipation" in name} | {"coherence_after_ablation": "loop"}
+ONLY_IN = {name: "observer" for name in ORACLES if "anticipation" in name} | {
+    "coherence_after_ablation": "loop",
+    "coherence_once_treated": "echo+clamp",
+}
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ const explorer = {
 
   /** A treated mind goes beside its untreated twin, the loop beside plain feedback, and the rest beside the loop. */
   twinFor(name) {
-    const choices = [this.index.conditions[this.row(name)].source, "loop", "echo", "observer", "error"];
+    const choices = [this.index.conditions[this.row(name)].twin, "loop", "echo", "observer", "error"];
     return choices.find((other) => other !== name && this.row(other) >= 0) ?? "";
   },
 
@@ -63,7 +63,7 @@ const explorer = {
   go(changes, anchor = "#explorer") {
     const { condition, twin } = this.view;
     if (changes.condition && changes.condition !== condition) {
-      if (this.index.conditions[this.row(changes.condition)].intervention || twin === changes.condition) {
+      if (this.index.conditions[this.row(changes.condition)].twin || twin === changes.condition) {
         this.view.twin = this.twinFor(changes.condition);
       }
     }
@@ -114,12 +114,8 @@ const explorer = {
         .map(([role, row]) => [role, own[row]]);
       $(".explorer").classList.toggle("alone", rows.twin < 0);
       for (const [role, mind] of this.minds) timeline.drawStrip(role, mind, index);
-      timeline.drawRuler(
-        index,
-        Object.values(rows)
-          .map((row) => index.conditions[row]?.treated)
-          .filter(Boolean),
-      );
+      const treated = Object.values(rows).flatMap((row) => index.conditions[row]?.treated ?? []);
+      timeline.drawRuler(index, treated);
       const crowd = others.map((minds) => minds[rows.mind]);
       await map.draw(index, this.minds, crowd, view.t, (t) => this.go({ t }));
       this.drawnFor = key;
@@ -135,14 +131,14 @@ const explorer = {
     if (!changed) await map.move(this.minds, view.t);
   },
 
-  speak(role, { name, intervention, treated }, mind, { t, q }, { window, round }) {
+  speak(role, { name, treated }, mind, { t, q }, { window, round }) {
     const part = (selector) => $(`#${role}-voice ${selector}`);
     const words = (list = []) => list.map((word) => element("span", {}, word));
     // The self-model is the latest once this thought is done. What is fed is what steered this thought.
     const read = Math.floor((t + 1) / window) - 1;
     const fed = Math.floor(t / window) - 1;
     const flags = [
-      treated && treated[0] <= t && t < treated[1] && `${intervention} is on`,
+      ...treated.map(([start, stop, kind]) => start <= t && t < stop && `${kind} is on`),
       mind.degenerate.includes(t) && "degenerate",
       role === "twin" && mind.text[t] === this.minds.at(-1)[1].text[t] && (round === "step" ? "same words" : "same thought"),
     ];

@@ -1,0 +1,33 @@
+"""What the user's own sources are shown: the run so far, as `mindloop.load` would give it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from engine.arrays import Gathered
+from engine.sources import Source
+from engine.store import Store
+from engine.vectors import Array, Columns
+
+SHOWN = ("text", "words", "content", "state", "mean_state", "self_model", "self_model_words", "offer", "fed")
+
+
+class Own:
+    def __init__(self, store: Store, sources: Mapping[str, Source]) -> None:
+        self.sources, self.done = sources, len(ends := store.ends)
+        self.functions = {source: source.load() for source in dict.fromkeys(sources.values())}
+        self.past = Gathered(store.study, store.study.thoughts // store.study.window, SHOWN)
+        self.past.read(store, ends)
+
+    def ask(self, thoughts: Columns, reflections: Columns) -> dict[str, Array]:
+        """What each feeds after this window, whose own `fed` is not known yet."""
+        self.past.put("thoughts", self.done, thoughts)
+        self.past.put("reflections", self.done, reflections | {"fed": np.full_like(reflections["offer"], np.nan)})
+        return {
+            condition: source.ask(self.functions[source], self.past.dataset(self.done + 1, writable=False), condition)
+            for condition, source in self.sources.items()
+        }
+
+    def tell(self, fed: Array) -> None:
+        self.past.put("reflections", self.done, {"fed": fed})
+        self.done += 1
