@@ -1,3 +1,3 @@
 """What is computed: model, lens, J-space, thought, reflection, conditions, study and store."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
