@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from analysis.wordless.run import WordlessRun
 from engine.bucket import readable
 from engine.errors import MindloopError
 from engine.named import portable
+from engine.recipes import recipe
 from engine.store import Store
 from engine.study import Study
 
@@ -23,9 +25,10 @@ MUST_AGREE = (
 )
 
 
-def _own_files_differ(a: Store, b: Store) -> bool:
-    ours, theirs = a.record.own_digests, b.record.own_digests
-    return any(ours[name] != theirs[name] for name in ours.keys() & theirs.keys())
+def _meaning(store: Store, name: str) -> object:
+    """Of a named condition: with the times that it leaves to the study, and its files known by their contents."""
+    study = replace(store.study, condition=portable(store.study.condition))
+    return recipe(study, name), store.record.own_digests.get(name)
 
 
 def _check_pair(a: Store, b: Store) -> None:
@@ -36,7 +39,7 @@ def _check_pair(a: Store, b: Store) -> None:
                 f"{both} differ in {key} ({first} and {second}), so their measures do not pool: report them apart"
             )
     for name in a.study.condition.keys() & b.study.condition.keys():
-        if portable(a.study.condition[name]) != portable(b.study.condition[name]) or _own_files_differ(a, b):
+        if _meaning(a, name) != _meaning(b, name):
             raise MindloopError(f"{both} mean different things by the condition {name}: report them apart")
     if a.folder.samefile(b.folder) or a.record == b.record:
         raise MindloopError(f"{both} are the same run, which would count twice: give it once")

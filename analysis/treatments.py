@@ -18,7 +18,7 @@ def span(study: Study, treatment: Treatment) -> range:
 
 
 def held(minds: Minds) -> range | None:
-    """The thoughts under its first foreign vector. None unless at least one window of them is done."""
+    """The thoughts under the foreign vector that is measured. None unless at least one window of them is done."""
     first = minds.recipe.pulled
     return span(minds.study, first) if first and first.start < minds["content"].shape[1] else None
 
@@ -30,7 +30,8 @@ def pull(minds: Minds, part: str, target: str) -> Array | None:
     onset = thoughts.start // minds.study.window - 1
     # A random control is asked the same as its concept: how far it moved towards the concept, not its own vector.
     aimed = minds.of(minds.recipe.controls or "") or minds
-    vector = (aimed["fed"] if target == "foreign" else minds["offer"])[:, onset, None]
+    sign = -1 if minds.recipe.pulled and minds.recipe.pulled.strength < 0 else 1  # pushed away from it
+    vector = sign * aimed["fed"][:, onset, None] if target == "foreign" else minds["offer"][:, onset, None]
     name = "content" if part == "contents" else "offer"
     return cosine(minds[name], vector) - cosine(minds.twin[name], vector)
 

@@ -82,7 +82,7 @@ class Launch:
         changed = [name for name, digest in self.own.digests.items() if digest != stored.own_digests.get(name)]
         if changed and self.begun and Store(self.folder).ends:
             raise MindloopError(
-                f"{changed[0]} has changed since the run in {self.folder} began: restore it, "
+                f"a file of the condition {changed[0]} has changed since the run in {self.folder} began: restore it, "
                 f"or keep what still holds with --from {self.folder} and another --out"
             )
 
@@ -102,7 +102,7 @@ class Launch:
         return [Sample(self.model, self.study, self.script, layout)] * self._lacks_thoughts
 
     def layout(self, hardware: Hardware) -> Layout:
-        if self.stored:
+        if self.stored and self.study.groups != "auto":
             return reuse_layout(self.stored, self.model.shape, self.script, hardware)
         return choose_layout(self.study, self.model.shape, self.script, hardware)
 
@@ -111,19 +111,25 @@ class Launch:
         block = choose_block(self.study, self.model.shape, self.script, layout, shrink=bool(self.stored))
         drawn = next((sample.tokens() for sample in self.samples(layout)), None)
         record = self.stored or self._begin(session, block, "engine" if drawn is None else "vllm")
+        if self.origin != self.folder:
+            record = self._inherit(record, layout, block)
         was = record.device, record.threads, record.study.shards, record.study.block
         if was != (layout.device, layout.threads, layout.shards, block):
             session.display.say("the run's first layout is not possible here, so sums will round differently from now")
-        if self.origin != self.folder:
-            for name in (name for name in (LENS, TUNING, SURVEY) if (self.origin / name).exists()):
-                with atomic(self.folder / name) as (draft,):
-                    shutil.copyfile(self.origin / name, draft)
-            record = replace(record, versions=_versions())
         write_record(self.folder, replace(record, own_digests=self.own.digests))
         self.own.keep(self.folder)
         lens, own = load_lens(self.folder / LENS).matrices[layer], self.own
         supplies = Supplies(self.model.local, self.script, lens, drawn, own.concepts, own.sources, self.parent)
         return session.do(loop.run, self.folder, supplies, block)
+
+    def _inherit(self, record: Record, layout: Layout, block: int) -> Record:
+        for name in (name for name in (LENS, TUNING, SURVEY) if (self.origin / name).exists()):
+            with atomic(self.folder / name) as (draft,):
+                shutil.copyfile(self.origin / name, draft)
+        study = replace(
+            self.study, groups=layout.groups if self.study.groups == "auto" else self.study.groups, block=block
+        )
+        return replace(record, study=study, device=layout.device, threads=layout.threads, versions=_versions())
 
     def _begin(self, session: "Session", block: int, sampler: Literal["engine", "vllm"]) -> Record:
         layout, layer, origin = session.layout, self.study.read_layer, self.model.origin

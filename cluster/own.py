@@ -6,6 +6,7 @@ from pathlib import Path
 from engine.concepts import read_concepts
 from engine.files import atomic
 from engine.model import Model
+from engine.recipes import recipe
 from engine.script import Script
 from engine.sources import read_sources
 from engine.study import Study
@@ -13,6 +14,7 @@ from engine.study import Study
 
 class OwnFiles:
     def __init__(self, study: Study, model: Model, script: Script) -> None:
+        self.study = study
         self.concepts, self.sources = read_concepts(study, model.text, script, model.shape.width), read_sources(study)
 
     def try_sources(self) -> None:
@@ -22,13 +24,14 @@ class OwnFiles:
 
     @property
     def digests(self) -> dict[str, str]:
-        """By file name. Two files of one name share a digest."""
-        files = [(source.path, source.text.encode()) for source in self.sources.values()]
-        files += [(each.value, vector.tobytes()) for each, vector in self.concepts.items() if each.form == "vector"]
-        joined: dict[str, bytes] = {}
-        for path, contents in dict(files).items():
-            joined[Path(path).name] = joined.get(Path(path).name, b"") + contents
-        return {name: hashlib.sha256(contents).hexdigest() for name, contents in joined.items()}
+        """Of what was read from files, for each condition that has any."""
+        found = {}
+        for name in self.study.condition:
+            concepts = [each.concept for each in recipe(self.study, name).treatments]
+            read = [self.concepts[each].tobytes() for each in concepts if each and each.form == "vector"]
+            if read := read + ([self.sources[name].text.encode()] if name in self.sources else []):
+                found[name] = hashlib.sha256(b"".join(read)).hexdigest()
+        return found
 
     def keep(self, folder: Path) -> None:
         for condition, source in self.sources.items():

@@ -58,11 +58,19 @@ def _check_condition(study: Study, condition: str, made: Recipe) -> None:
         made.twin, f"{condition} has no twin: name a condition with the same source and strength, and no intervention"
     )
     require(made.twin in study.conditions, f"{condition} is judged against its twin: add {made.twin} to conditions")
+    twin = recipe(study, str(made.twin))
     require(
-        made.twin != condition and not recipe(study, str(made.twin)).treatments,
+        made.twin != condition and not twin.treatments,
         f"{made.twin} cannot be the twin of {condition}: give another condition, with no intervention",
     )
+    require(
+        not foreign or (twin.source != "observer" and twin.strength),
+        f"{condition} takes its foreign vector from {made.twin}, which is fed nothing: give another twin, or a concept",
+    )
     for treatment in made.treatments:
+        require(
+            treatment.strength, f"the {treatment.kind} of {condition} has strength 0, and so no direction: use ablate"
+        )
         _check_times(study, condition, treatment)
     for a, b in pairwise(made.treatments):
         require(a.stop <= b.start, f"the {a.kind} of {condition} is still on at its {b.kind} at {b.start}: move one")
@@ -144,6 +152,7 @@ def resumed(asked: Study, stored: Record, folder: str) -> Study:
 
 
 def forked(asked: Study, parent: Record, name: str) -> Study:
-    """The parent's study, with the conditions and the length that are asked for."""
-    remedy = "a fork can change only conditions, seeds and length, so set the rest as they were"
-    return _carried(asked, parent, FORKED, f"{name} is a run {{}}: {remedy}")
+    """The parent's study, with the conditions and the length that are asked for. More minds are dealt out anew."""
+    dealt = [key for key in ("groups", "block") if asked.minds > parent.study.minds or getattr(asked, key) != "auto"]
+    remedy = "a fork can change only what is fed, its seeds and its length, so set the rest as they were"
+    return _carried(asked, parent, (*FORKED, *dealt), f"{name} is a run {{}}: {remedy}")

@@ -131,8 +131,10 @@ def _foreign(history: History, condition: str, made: Recipe, treatment: Treatmen
     if not made.controls:
         vector = np.tile(history.concepts[condition, treatment.start], (study.seeds, 1))
         return Feed(vector, np.full(study.seeds, "concept", object), *np.full((2, study.seeds), -1))
-    # One direction for each seed, so that the controls of a family differ in their dose alone.
-    drawn = [np.random.default_rng(study.first_seed + seed).normal(size=width) for seed in range(study.seeds)]
+    # One direction for each seed and concept, so that the controls of a family differ in their dose alone.
+    number = [each.concept for each in made.concepts].index(treatment.concept)
+    seeds = range(study.first_seed, study.first_seed + study.seeds)
+    drawn = [np.random.default_rng([seed, number]).normal(size=width) for seed in seeds]
     return history.labelled(unit(np.array(drawn, np.float32)), "random", -1)
 
 
@@ -147,14 +149,19 @@ def _treated(history: History, condition: str, made: Recipe, plain: Mapping[str,
     return plain[condition]
 
 
+def _given(history: History, condition: str, made: Mapping[str, Recipe]) -> Feed:
+    """Until it is treated, a mind gets what its twin gets, even from a function that goes by the condition's name."""
+    own = made[condition]
+    alike = own.treatments and history.thought < own.treatments[0].start
+    twin = made[own.twin] if alike and own.twin else None
+    whose = str(own.twin) if twin and (twin.source, twin.strength) == (own.source, own.strength) else condition
+    return history.labelled(history.given[whose], condition, history.thought)
+
+
 def feed(history: History) -> list[Feed]:
     """What is fed at this reflection, by condition."""
     made, plain = recipes(history.study), {}
     for name, each in made.items():
-        fed = (
-            history.labelled(history.given[name], name, history.thought)
-            if each.own
-            else SOURCES[each.source](history, name)
-        )
+        fed = _given(history, name, made) if each.own else SOURCES[each.source](history, name)
         plain[name] = fed.times(each.strength)
     return [_treated(history, name, each, plain) for name, each in made.items()]

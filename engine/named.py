@@ -63,13 +63,13 @@ def _source(value: str, where: str, base: Path) -> str:
 
 def _value(key: str, value: Any, where: str, base: Path) -> Any:
     if key in INTERVENTIONS:
-        many = isinstance(value, list)
+        many = isinstance(value, list | tuple)
         return [_table(each, key, where, base) for each in value] if many else _table(value, key, where, base)
     kind, wanted = VALUES[key]
     if key == "words" and isinstance(value, str):  # also as a shell leaves a list
         value = re.findall(r"[^\s,\[\]]+", value)
     try:
-        value = msgspec.convert(str(value) if isinstance(value, Path) else value, kind)
+        value = msgspec.convert(value, kind)
     except msgspec.ValidationError:
         raise MindloopError(f"{where} cannot be {value!r}: give {wanted}") from None
     if key == "twin":

@@ -43,8 +43,8 @@ class Recipe:
 
     @property
     def pulled(self) -> Treatment | None:
-        """Its first swap or clamp."""
-        return next((each for each in self.treatments if each.kind != "ablate"), None)
+        """The one whose pull is measured: its first concept, or else its first swap or clamp."""
+        return next((each for each in (*self.concepts, *self.treatments) if each.kind != "ablate"), None)
 
 
 def spelt(condition: str) -> tuple[str, str]:
@@ -81,10 +81,9 @@ def _twin(study: Study, made: Recipe) -> str | None:
     """For a treated mind, the same untreated. For any other, its source as it comes, or else the observers."""
     if not made.own and (made.strength == 1 or not made.treatments):
         return made.source
-    if not made.treatments:
-        return "observer"
-    plain = replace(made, treatments=())
-    return next((name for name, table in study.condition.items() if _untwinned(study, table) == plain), None)
+    plain = replace(made, treatments=()) if made.treatments else replace(made, strength=1)
+    alike = (name for name, table in study.condition.items() if _untwinned(study, table) == plain != made)
+    return next(alike, None if made.treatments else "observer")
 
 
 def recipe(study: Study, name: str) -> Recipe:

@@ -33,7 +33,7 @@ class Record:
     device: str = "cpu"
     threads: int = 1  # of each shard
     versions: dict[str, str] = field(default_factory=dict)
-    own_digests: dict[str, str] = field(default_factory=dict)  # of the user's sources and vectors, by file name
+    own_digests: dict[str, str] = field(default_factory=dict)  # of the user's sources and vectors, by condition
     parent: str | None = None  # the run that this is a fork of,
     forked_at: int = 0  # and the moment up to which it takes that run's rows
 

@@ -71,11 +71,11 @@ class Source:
             if set(getattr(returned, "dims", ())) == {"seed", "dim"}:  # labelled, so its order need not be ours
                 returned = returned.transpose("seed", "dim").sel(seed=history.seed)
             vectors = np.array(returned, np.float32)
-            finite = np.isfinite(np.square(vectors))  # the cap takes their length
+            finite = np.isfinite(np.square(np.atleast_1d(vectors)).sum(axis=-1))  # the cap takes their length
         shape = history.sizes["seed"], history.sizes["dim"]
         got = "None" if returned is None else f"shape {vectors.shape}"
         require(vectors.shape == shape, f"{self.name} returned {got} {when}: return [seeds, d], here {shape}")
-        for row in np.flatnonzero(~finite.all(axis=1)):
+        for row in np.flatnonzero(~finite):
             what = "NaN" if np.isnan(vectors[row]).any() else "an infinite or huge value"
             raise MindloopError(
                 f"{self.name} returned {what} {when}, seed {int(history.seed[row])}: return finite values"

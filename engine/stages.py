@@ -11,7 +11,7 @@ from typing import Any
 
 from engine import checks
 from engine.errors import MindloopError, suggest
-from engine.named import lower_keys
+from engine.named import lower_keys, merge
 from engine.settings import LISTS, Settings, gather, locate, make_study, overlay, read_toml
 from engine.study import Study
 
@@ -74,7 +74,7 @@ def _expand(own: Settings, common: Settings, changes: Settings, models: list[str
     study = str(own.pop("study", "rung"))
     only = [name.lower() for name in _names(own.pop("only"), "only", base)] if "only" in own else None
     inherited, preset = gather(study, base)
-    given = common | own | changes
+    given = merge(merge(common, own), changes)
     if "model" in given:
         raise MindloopError("a ladder sets model for each rung: use models, or --models")
     sweeps = {key: values for key, values in given.items() if _is_sweep(key, values)}

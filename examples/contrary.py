@@ -8,7 +8,7 @@ def contrary(history, condition):
 
 
 if __name__ == "__main__":
-    own = {"contrary": {"source": f"{__file__}:contrary", "twin": "loop"}}
+    own = {"contrary": {"source": contrary, "twin": "loop"}}
     run = mindloop.run("demo", "runs/contrary", conditions=["observer", "loop"], condition=own, seeds=4, thoughts=40)
 
     print(mindloop.load(run).text.sel(condition="contrary", seed=0, thought=39).item())

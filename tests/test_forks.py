@@ -77,7 +77,10 @@ def test_from_its_moment_on_a_fork_computes_every_mind_and_needs_no_parent(study
 
 
 def test_more_seeds_than_the_baseline_has_get_their_placebos(study_file, parent, tmp_path):
-    run_here(study_file, tmp_path, Fork(str(parent)), conditions=["observer", "placebo"], seeds=20, thoughts=5)
+    run_here(
+        study_file, tmp_path, Fork(str(parent)), conditions=["observer", "placebo"], seeds=20, thoughts=5, groups=3
+    )
+    assert (library.load(tmp_path).groups, library.load(tmp_path).block) == (3, 40)
     assert len(np.unique(library.load(tmp_path).fed.sel(condition="placebo"), axis=0)) == 20
     assert (tmp_path / "baseline/_units.json").read_bytes() == (parent / "baseline/_units.json").read_bytes()
 

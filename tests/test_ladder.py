@@ -52,6 +52,13 @@ def test_any_key_can_be_swept(tmp_path):
     assert (len(set(frames)), frames.count(FRAME)) == (4, 1)
 
 
+def test_named_conditions_add_up_over_a_ladders_levels(tmp_path):
+    stages = "".join(f"[[stage]]\ncondition.{name}.strength = 2\n" for name in "xy")
+    (tmp_path / "mine.toml").write_text(f'models = ["a/b"]\ncondition.all.strength = 3\n{stages}')
+    ladder = read_ladder(str(tmp_path / "mine.toml"), None, {"condition": {"z": {"strength": 0.5}}})
+    assert [list(stage.study.condition) for stage in ladder.stages] == [["all", "x", "z"], ["all", "y", "z"]]
+
+
 @pytest.mark.parametrize(
     ("models", "changes", "said"),
     [(["a/m", "b/m"], {}, "same last name"), (None, {"gain": []}, "1 to 2000 stages"), (None, {"seed": 3}, "'seeds'")],

@@ -50,6 +50,12 @@ def silent(history, condition):
 
 def alone(history):
     pass
+
+def by_name(history, condition):
+    return np.random.default_rng(len(condition)).normal(size=(4, 48))
+
+def huge(history, condition):
+    return np.full((4, 48), 1e19)
 """
 
 
@@ -192,8 +198,38 @@ def test_a_source_sees_the_history_is_stored_and_resumes(ran, home, tmp_path):
     run_here(moved / "own.toml", tmp_path / "parts")
     assert data(tmp_path / "parts") == data(tmp_path / "whole")
     np.save(moved / "mine.npy", np.ones(48))
-    with pytest.raises(MindloopError, match=r"mine\.npy has changed"):
+    with pytest.raises(MindloopError, match="a file of the condition files has changed"):
         run_here(moved / "own.toml", tmp_path / "parts")
+
+
+def test_pull_is_towards_the_concept_whatever_the_sign_and_wherever_it_comes(home, tmp_path):
+    (tmp_path / "call.py").write_text(f"""if True:
+        import pathlib, mindloop, numpy as np, pytest
+        first, vector = {{"from": 5, "until": 10}}, pathlib.Path("{home}/mine.npy")
+        clamps = [[first, {{"from": 10, "vector": vector, "strength": each}}] for each in np.linspace(-1, 1, 2)]
+        own = {{at: {{"clamp": each}} for at, each in enumerate(clamps)}}
+        folder = mindloop.run("{home}/base.toml", "run", condition=own, seeds=np.int64(3))
+        with pytest.raises(mindloop.MindloopError, match="give a whole number"):
+            mindloop.run("{home}/base.toml", "fork", parent=folder, at=10.0)
+    """)
+    finish(start("call.py", program="python", cwd=tmp_path))
+    folder = tmp_path / "run"
+    run, table = library.load(folder), library.per_seed(folder).set_index("condition")
+    towards = (unit(run.content.values[:, :, 10:]) @ unit(np.arange(48.0) - 20)).mean(axis=2)
+    for row, name in enumerate(run.condition.values[2:], 2):
+        np.testing.assert_allclose(table.pull_contents_foreign_during[name], towards[row] - towards[1], atol=1e-6)
+    assert families(read_record(folder).study)[0].members == {"0": -1, "1": 1}
+
+
+def test_twins_stay_alike_under_a_source_that_goes_by_name_and_other_times_do_not_pool(home, tmp_path):
+    source = {"source": f"{home}/mine.py:by_name"}
+    own = {"a": source, "treated": source | {"swap": {}}}
+    run_here(home / "base.toml", tmp_path / "one", condition=own, swap_at=15)
+    contents = library.load(tmp_path / "one").content.values[2:]
+    assert (contents[0] == contents[1]).all(axis=(0, 2)).tolist() == [True] * 15 + [False] * 5
+    run_here(home / "base.toml", tmp_path / "two", condition=own, swap_at=10, first_seed=9)
+    with pytest.raises(MindloopError, match="different things by the condition treated"):
+        library.findings([tmp_path / "one", tmp_path / "two"])
 
 
 def test_the_reports_study_repeats_the_conditions(ran, home, tmp_path):
@@ -209,6 +245,7 @@ def test_the_reports_study_repeats_the_conditions(ran, home, tmp_path):
     [
         ("flat", r"mine.py:flat returned shape \(48,\) for it at reflection 5: return \[seeds, d\], here \(4, 48\)"),
         ("silent", "returned None"),
+        ("huge", "an infinite or huge value"),
         ("writes", "failed at line 18 for it at reflection 5 .*read-only"),
     ],
 )
@@ -252,6 +289,8 @@ def test_a_nan_stops_the_command_with_one_line_and_loses_nothing(home, tmp_path)
         ("{strength = 2, swap = {}}", "has no twin"),
         ("{strength = nan}", "from -100 to 100"),
         ("{twin = 'it'}", "cannot be the twin"),
+        ("{twin = 'observer', swap = {}}", "which is fed nothing"),
+        ("{clamp = {strength = 0}}", "use ablate"),
         ("{source = 'lop'}", "did you mean 'loop'?"),
         ("{source = 'mine.py'}", "write FILE.py:FUNCTION"),
         ("{source = 'mine.py:flatt'}", "did you mean 'flat'?"),

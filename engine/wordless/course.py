@@ -9,7 +9,7 @@ from engine.store import Store
 from engine.study import Study
 from engine.vectors import Array, Columns, take, unit
 from engine.wordless.attractors import apart
-from engine.wordless.experiment import Entry, Wordless, entry_of, window_rows
+from engine.wordless.experiment import Entry, Wordless, entry_of, feeding, window_rows
 
 MEAN_STARTS = 256  # whose responses give μ
 
@@ -50,7 +50,10 @@ class Stepping(Course):
     def window(self) -> Tables:
         experiment, rows = self.experiment, []
         steps = range(experiment.step, experiment.step + self.study.window)
-        for random in self.pool.one(lambda engine: engine.random_vectors(self.seeds, steps)):
+        drawn = np.zeros((len(steps), *experiment.state.shape[1:]), np.float32)
+        if steps.start in feeding(self.study):
+            drawn = self.pool.one(lambda engine: engine.random_vectors(self.seeds, steps))
+        for random in drawn:
             minds = experiment.minds(random)
             rows.append(experiment.feed(minds, self.advance(minds, experiment.step).merged()))
         return lambda: (self.text.spell(window_rows(rows)),)

@@ -25,8 +25,11 @@ class ProcessModel:
     def learn(self, changes: Array, states: Array) -> None:
         """`W += change stateᵀ`"""
         if self.rank == self.states.shape[-2]:
-            folded = self.states.mT @ self.changes
-            self.dense, self.rank = folded if self.dense is None else self.dense + folded, 0
+            if self.dense is None:
+                self.dense = np.zeros((*states.shape, states.shape[-1]), np.float32)
+            for mind in np.ndindex(states.shape[:-1]):  # or the product would be a second W for all
+                self.dense[mind] += self.states[mind].T @ self.changes[mind]
+            self.rank = 0
         self.changes[..., self.rank, :], self.states[..., self.rank, :] = changes, states
         self.rank += 1
 

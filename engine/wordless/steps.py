@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -52,8 +54,11 @@ class Steps(Rounds):
 
     def random_vectors(self, seeds: Array, steps: range) -> Array:
         """[steps, seeds, d]. Like an error, each is the difference of two sums of atoms."""
-        drawn = (self._random_atoms(seeds, step, 2 * self.study.atoms).chunk(2, 1) for step in steps)
-        return torch.stack([F.normalize((plus - minus).sum(1)) for plus, minus in drawn]).cpu().numpy()
+        found = np.empty((len(steps), len(seeds), self.space.atoms.shape[1]), np.float32)
+        for (at, step), block in product(enumerate(steps), self._blocks(len(seeds))):
+            plus, minus = self._random_atoms(seeds[block], step, 2 * self.study.atoms).chunk(2, 1)
+            found[at, block] = F.normalize((plus - minus).sum(1)).cpu().numpy()
+        return found
 
     def mean_responses(self, seeds: Array, entries: list[Entry]) -> Array:
         """`μ` for each entry: what the mark answers to any vector at all."""
