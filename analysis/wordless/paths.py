@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.cosines import cosine, length
 from engine.study import Study
-from engine.vectors import Array, Columns
+from engine.vectors import Array, Columns, unit
 from engine.wordless.attractors import locate
 
 WORDS = 6
@@ -25,7 +25,7 @@ class Paths:
     error: Array  # its length
     fed: Array  # its length
     turn: Array  # the cosine of what is fed with what was fed a step before
-    point: Array  # its state on the two axes
+    point: Array  # its unit state on the two axes
     words: Array  # of its content
 
 
@@ -43,7 +43,7 @@ def trace(study: Study, windows: Iterable[Columns], centres: Array, axes: Array)
                 "error": length(error),
                 "fed": length(fed),
                 "turn": cosine(fed, np.concatenate([last_fed, fed[:, :, :-1]], axis=2)),
-                "point": state @ axes.T,
+                "point": unit(state) @ axes.T,
                 "words": words[..., :WORDS].copy(),
             }
         )

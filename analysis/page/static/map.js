@@ -36,7 +36,8 @@ const map = {
       mode: "markers",
       marker: { symbol: "star", color: "var(--ink)", size: centres.map((each) => 9 + 16 * each.baseline_share) },
     };
-    return [stars, { x, y, ...words, textposition: x.map((at) => (at < middle ? "bottom right" : "bottom left")) }];
+    const textposition = x.map((at) => (at < middle ? "top right" : "middle left"));
+    return [stars, { x, y, ...words, textposition, mode: "markers+text", marker: { size: 18, opacity: 0 } }];
   },
 
   /** An image, because Plotly drops a contour trace when only the paths are redrawn. */
