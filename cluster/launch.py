@@ -126,9 +126,8 @@ class Launch:
         for name in (name for name in (LENS, TUNING, SURVEY) if (self.origin / name).exists()):
             with atomic(self.folder / name) as (draft,):
                 shutil.copyfile(self.origin / name, draft)
-        study = replace(
-            self.study, groups=layout.groups if self.study.groups == "auto" else self.study.groups, block=block
-        )
+        groups = layout.groups if self.study.groups == "auto" else self.study.groups
+        study = replace(self.study, groups=groups, block=block)
         return replace(record, study=study, device=layout.device, threads=layout.threads, versions=_versions())
 
     def _begin(self, session: "Session", block: int, sampler: Literal["engine", "vllm"]) -> Record:

@@ -60,21 +60,16 @@ class Course(ABC):
         parts = [take(results, alike[lent])]
         if len(new):
             self._say_parted(new, moment)
-            parts.append(
-                self.as_stored(shares.advance(self.pool, self.study, take(minds, new), moment, self.units).merged())
-            )
+            computed = shares.advance(self.pool, self.study, take(minds, new), moment, self.units)
+            parts.append(self.as_stored(computed.merged()))
         return shares.Results(parts, [lent, new][: len(parts)])
 
     def _say_parted(self, rows: Array, moment: int) -> None:
-        if names := [
-            name
-            for row in np.unique(rows // self.study.seeds)
-            if (name := self.study.conditions[row]) not in self.parted
-        ]:
-            self.pool.progress.note(
-                f"from {self.study.kind.round} {moment}, the parent has no minds like those of {', '.join(names)}"
-            )
-            self.parted.update(names)
+        study = self.study
+        parted = [study.conditions[row] for row in np.unique(rows // study.seeds)]
+        if names := ", ".join(name for name in parted if name not in self.parted):
+            self.pool.progress.note(f"computing {names} from {study.kind.round} {moment}, where it leaves the parent")
+        self.parted.update(parted)
 
     def inherited(self, parent: Store) -> tuple[Columns, Columns]:
         return parent.baseline(), parent.units()

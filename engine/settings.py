@@ -129,7 +129,8 @@ def make_study(settings: Settings) -> Study:
     """With every condition that the settings imply, each in its one spelling."""
     study = Study(**settings)
     for key in sorted(settings.keys() - study.settings.keys()):
-        raise MindloopError(f"{key} is not a setting of {study.kind.name}: leave it out")
+        other = "thoughts" if study.wordless else "wordless"
+        raise MindloopError(f'{key} is not a setting of {study.kind.name}: leave it out, or set experiment = "{other}"')
     if study.wordless:
         return replace(study, conditions=wordless.expand(study, settings.get("conditions", wordless.SOURCES)))
     return replace(study, conditions=named.expand(study, study.conditions))

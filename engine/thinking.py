@@ -20,10 +20,8 @@ MADE_HERE = ("condition", "seed", "thought", "text", "words", "offer")  # not by
 
 def baseline_seeds(study: Study) -> Array:
     """Negative, so that no mind has them; and enough for each seed's placebo."""
-    count = max(
-        study.baseline_thoughts, study.seeds * any(made.source == "placebo" for made in recipes(study).values())
-    )
-    return -1 - study.first_seed - np.arange(count)
+    placebos = any(made.source == "placebo" for made in recipes(study).values())
+    return -1 - study.first_seed - np.arange(max(study.baseline_thoughts, study.seeds * placebos))
 
 
 def baseline(pool: Pool, study: Study, drawn: Array | None = None) -> tuple[Columns, Columns]:
@@ -62,11 +60,9 @@ class Thinking(Course):
 
     def _concept(self, concept: Concept) -> Array:
         given = self.supplies.concepts[concept]
-        return (
-            given
-            if concept.form == "vector"
-            else self.pool.one(lambda engine: engine.concept(concept.form, given, self.units))
-        )
+        if concept.form == "vector":
+            return given
+        return self.pool.one(lambda engine: engine.concept(concept.form, given, self.units))
 
     def resume(self) -> None:
         study, store = self.study, self.store

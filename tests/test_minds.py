@@ -115,3 +115,15 @@ def test_an_overflow_above_the_read_layer_names_the_mind(tiny):
     minds["gain"][4] = np.inf
     with pytest.raises(MindloopError, match="reading of thought 0 of mind loop, seed 1 is not finite"):
         experiment.feed(engine.advance(minds, 0, units))
+
+
+def test_a_wordless_step_reads_the_second_mark_and_settling_repeats_it(tiny, device):
+    entry = {"entry_layer": 1, "entry_strength": 0.5, "settle_steps": 2, "window": 1}
+    engine, seeds, mu = attached(tiny, device, experiment="wordless", **entry), np.arange(3), np.zeros(48, np.float32)
+    state = engine.starts(seeds)
+    content = engine.advance({"seed": seeds, "state": state, "fed": 0 * state}, 0, {"mu": mu})["content"]
+    model, question = oracle.reference(str(tiny)), engine.minds.script.question
+    raw = np.stack([oracle.reflection(model, question, torch.tensor(each), 1, 3).numpy() for each in state])
+    assert cosine(content, engine.project(raw)).min() > 0.9999
+    settled = engine.settle(seeds, [(0, 2.0), (1, 0.5)], np.stack([mu, mu]))["settled"]
+    assert cosine(settled[:, 1], 0.6 * state + 0.4 * content).min() > 0.9999 > cosine(*settled.swapaxes(0, 1)).max()

@@ -123,6 +123,12 @@ def test_a_longer_release_extends_a_run_and_another_experiment_is_refused(wordle
         run_here(study_file, tmp_path)
 
 
+def test_groups_begin_as_one_does(wordless_file, whole, tmp_path):
+    run_here(wordless_file, tmp_path, groups=2)
+    split, one = (library.load(run).isel(step=slice(3)) for run in (tmp_path, whole))
+    np.testing.assert_allclose(split.content, one.content, atol=1e-3)
+
+
 def test_a_killed_run_on_two_shards_resumes_bit_for_bit(wordless_file, tmp_path):
     command = "run", wordless_file, "--set=shards=2", "--set=feed_steps=100", "--out"
     assert "Must the error be current?" in mindloop(*command, tmp_path / "unbroken")

@@ -35,9 +35,8 @@ class Stepping(Course):
         if moment % window == 0:
             self.lent = store.window("steps", moment + window)
         rows = take(self.lent, slice(moment % window, None, window))
-        return {name: rows[name] for name in ("seed", "state", "fed")}, {
-            name: rows[name] for name in ("content", "atoms", "weights")
-        }
+        inputs = {name: rows[name] for name in ("seed", "state", "fed")}
+        return inputs, {name: rows[name] for name in ("content", "atoms", "weights")}
 
     def resume(self) -> None:
         study = self.study
@@ -60,9 +59,8 @@ class Stepping(Course):
 
     def vitals(self, *tables: Columns) -> dict[str, list[float]]:
         study, (rows,) = self.study, tables
-        errors, states = (
-            rows[name].reshape(-1, study.seeds, study.window, rows[name].shape[1]) for name in ("error", "state")
-        )
+        grid = len(study.conditions), study.seeds, study.window, -1
+        errors, states = rows["error"].reshape(grid), rows["state"].reshape(grid)
         away = np.vecdot(unit(states), self.experiment.settled[:, :, None]) < apart(study)
         each = {"error_norm": np.linalg.norm(errors, axis=-1), "away": away & (rows["step"][0] >= study.settle_steps)}
         return {name: values.mean(axis=(1, 2)).tolist() for name, values in each.items()}
