@@ -11,7 +11,7 @@ from engine.experiment import Experiment
 from engine.thought import read
 from engine.vectors import take, unit
 from tests import oracle
-from tests.local import TINY, attached, some_minds
+from tests.local import TINY, attached, cosine, some_minds
 
 SEEDS = -1 - np.arange(16)
 
