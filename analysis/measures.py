@@ -254,7 +254,7 @@ def _beyond_persistence(windows: Array, states: Array, self_models: Array) -> Ar
 
 @measure("anticipation")
 def anticipation(minds: Minds) -> Array | None:
-    if minds.condition != "observer":
+    if minds.condition != "observer" or minds.study.seeds < 3:  # two, once centred, are each other's mirror image
         return None
     return _beyond_persistence(*(v - v.mean(axis=0) for v in (minds.windows, minds["state"], minds["self_model"])))
 
@@ -272,7 +272,7 @@ def anticipation_filtered(minds: Minds) -> Array | None:
 
     Anticipation removes persistence only where every direction persists alike. This shows what that leaves.
     """
-    if minds.condition != "observer" or minds.study.seeds < 2:
+    if minds.condition != "observer" or minds.study.seeds < 3:
         return None
     windows, states = (v - v.mean(axis=0) for v in (minds.windows, minds["state"]))
     every, flat = (v.reshape(-1, v.shape[-1]) for v in (minds["content"], states))

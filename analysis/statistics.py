@@ -26,6 +26,7 @@ class Estimate:
     seeds: int
     in_favour: int  # seeds above zero
     p: float  # one-sided, for a mean above zero
+    tied: int = 0  # seeds at zero
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,10 @@ class Heterogeneity:
     i_squared: float  # the share of the spread between runs that their standard errors do not explain
 
 
-def _estimate(mean: float, se: float, freedom: float, seeds: int, in_favour: int, p: float) -> Estimate:
+def _estimate(mean: float, se: float, freedom: float, seeds: int, in_favour: int, p: float, tied: int) -> Estimate:
     both, one = (float(se * stdtrit(freedom, 1 - tail)) for tail in (ALPHA / 2, ALPHA))
     return Estimate(
-        float(mean), float(se), float(mean - both), float(mean + both), float(mean + one), seeds, in_favour, p
+        float(mean), float(se), float(mean - both), float(mean + both), float(mean + one), seeds, in_favour, p, tied
     )
 
 
@@ -62,7 +63,9 @@ def estimate(values: Array) -> Estimate | None:
     if not (n := len(values)):
         return None
     se = values.std(ddof=1) / np.sqrt(n) if n > 1 else nan
-    return _estimate(values.mean(), se, n - 1, n, int((values > 0).sum()), sign_flip_p(values))
+    return _estimate(
+        values.mean(), se, n - 1, n, int((values > 0).sum()), sign_flip_p(values), int((values == 0).sum())
+    )
 
 
 def interval(values: Array) -> tuple[Array, Array, Array]:
@@ -90,8 +93,9 @@ def pool(runs: Sequence[Estimate]) -> tuple[Estimate, Heterogeneity]:
     meier = 1 + 4 * (weights * (1 - weights) / (n - 1)).sum()
     se = np.sqrt(meier / precision * max(1, q / between))
     freedom, seeds = 1 / (weights**2 / (n - 1)).sum(), int(n.sum())
-    p = max(float(stdtr(freedom, -mean / se)), 0.5**seeds)  # no lower than flipping the signs could give
-    pooled = _estimate(mean, se, freedom, seeds, sum(run.in_favour for run in runs), p)
+    tied = sum(run.tied for run in runs)
+    p = max(float(stdtr(freedom, -mean / se)), 0.5 ** (seeds - tied))  # no lower than flipping the signs could give
+    pooled = _estimate(mean, se, freedom, seeds, sum(run.in_favour for run in runs), p, tied)
     return pooled, Heterogeneity(q, float(chdtrc(between, q)), 1 - between / q if q > between else 0.0)
 
 

@@ -21,7 +21,7 @@ class Question:
     needs_all: bool = False
     any_feedback: bool = False  # a yes is expected from any feedback
     caution: str = ""  # said with a yes
-    seeds_for_no: int = 0  # the fewest that can rule the margin out
+    seeds_for_no: int = 5  # the fewest that can rule the margin out: by default, the fewest that can give a yes
 
 
 @dataclass(frozen=True)
@@ -73,16 +73,18 @@ def _why_yes(question: Question, results: list[Result], runs: Sequence[Measured]
 def _why_not_tested(question: Question, runs: Sequence[Measured]) -> str:
     if names := _to_add([question.contrasts] if question.needs_all else [[each] for each in question.contrasts], runs):
         return f"Add {names} to the conditions."
-    if all(run.seeds == 1 for run in runs):
-        return "It needs more seeds than one, or a longer run: raise both."
+    if all(run.seeds < 3 for run in runs):
+        return "It needs more seeds, or a longer run: raise both."
     return "The run ends before this can be measured: resume it, or make it longer."
 
 
 def _why_not_resolved(question: Question, results: list[Result], seeds: int | None) -> str:
     if seeds is None:
-        means = [result.estimate.mean for result in results]
-        if min(means) <= 0 and max(means) >= question.margin:
+        found = [result.estimate for result in results]
+        if min(each.high for each in found) <= 0 and max(each.low for each in found) >= question.margin:
             return "Its contrasts disagree, so more seeds would not resolve it."
+        if min(each.mean for each in found) <= 0 and max(each.mean for each in found) >= question.margin:
+            return "Its contrasts lean different ways, so there is no telling how many seeds would resolve it."
         return f"Even {MOST_SEEDS:,} seeds would not be likely to resolve it."
     if any(result.estimate.seeds == 1 for result in results):
         return f"One seed resolves nothing: a yes takes at least {seeds}."
@@ -106,7 +108,7 @@ def _answer(
     elif all(
         each.estimate.upper_bound < question.margin and each.estimate.seeds >= question.seeds_for_no for each in results
     ):
-        verdict, note = "no", f"An effect of {question.margin} or more is ruled out."
+        verdict, note = "no", f"An effect of {question.margin} or more is ruled out, by the one-sided bound."
     else:
         seeds = seeds_to_resolve([result.estimate for result in results], question.margin, tests)
         seeds = seeds and max(seeds, question.seeds_for_no)

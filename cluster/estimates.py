@@ -10,10 +10,12 @@ from cluster.lenses import PUBLISHED
 from cluster.memory import GB, ITEM
 from engine import surveying, tuning
 from engine.architecture import Architecture
+from engine.corpus import read_prompts
 from engine.layout import Layout
 from engine.lens import PROMPT_TOKENS
 from engine.model import Model
 from engine.script import Script
+from engine.settings import CORPORA
 from engine.study import Study
 from engine.wordless import tuning as wordless_tuning
 from engine.work import flops, step_flops
@@ -94,6 +96,8 @@ def lens_plan(model: Model, studies: list[Study], layout: Layout, survey: bool) 
         return LensPlan(Path(study.lens).name)
     if model.name.lower() in PUBLISHED:
         return LensPlan(f"published, a download of about {2 * shape.blocks * shape.width**2 / GB:.1f} GB")
+    if study.lens_corpus not in CORPORA:  # a file of the user's, which a run would refuse only when it starts
+        read_prompts(study.lens_corpus, model.text, study.lens_prompts, ())
     lowest = min(
         *(each.read_layer for each in studies), *surveying.surveyed_layers(shape.blocks)[:survey], shape.blocks
     )

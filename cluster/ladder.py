@@ -92,7 +92,7 @@ def run_ladder(ladder: Ladder, where: str, display: Display, described: Hardware
                 thread.join()
         sizes = {rung.name: rung.model.shape.parameters for rung in climb.rungs}
         write_ladder_report(out, MARK, ladder.stages, sizes, climb.failures)
-    climb.check(f"Submit it again to resume. The rest is in {page}")
+    climb.check(f"Mend that, and submit it again to resume. The rest is in {page}")
     display.say(f"finished: {page}")
 
 

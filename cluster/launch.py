@@ -83,7 +83,7 @@ class Launch:
         if changed and self.begun and Store(self.folder).ends:
             raise MindloopError(
                 f"a file of the condition {changed[0]} has changed since the run in {self.folder} began: restore it, "
-                f"or keep what still holds with --from {self.folder} and another --out"
+                f"or keep what still holds with `mindloop run STUDY --from {self.folder} --out NEW`"
             )
 
     @property

@@ -36,20 +36,22 @@ def status(place: str) -> tuple[RenderableType, bool]:
         lines[-1] += f", {seconds:.3g} s a {unit} ({study.minds / seconds:.3g} {unit}s/s)"
         if done < study.rounds:
             lines[-1] += f", {duration(seconds * (study.rounds - done))} left"
-    latest = Table(box=None, padding=(0, 2, 0, 0))
+    signs, latest = Table(box=None, padding=(0, 2, 0, 0)), Table(box=None, padding=(0, 2, 0, 0))
     if ends:
         written = window_file(folder, study.kind.tables[-1], done).stat().st_mtime
         lines.append(f"last commit {duration(time.time() - written)} ago\n")
-        latest.add_column("condition", style="bold")
+        signs.add_column("condition", style="bold")
         for name in progress["vitals"]:
-            latest.add_column(name.removesuffix("_cosine"), justify="right")
+            signs.add_column(name.removesuffix("_cosine"), justify="right")
+        latest.add_column("", style="bold")
         latest.add_column(f"{unit} {done - 1} of seed {study.first_seed}")
         rows = store.window(study.kind.tables[0], done, [column := "words" if study.wordless else "text"])
         for row, said in enumerate(rows[column][study.window - 1 :: study.seeds * study.window]):
             text = " ".join(said[:6]) if study.wordless else said
             figures = (f"{values[row]:.2f}" for values in progress["vitals"].values())
-            latest.add_row(study.conditions[row], *figures, Text(plain(text).strip()))
-    return Group(*(Text(plain(line)) for line in lines), latest), done == study.rounds
+            signs.add_row(study.conditions[row], *figures)
+            latest.add_row(study.conditions[row], Text(plain(text).strip()))
+    return Group(*(Text(plain(line)) for line in lines), signs, "", latest), done == study.rounds
 
 
 def watch(place: str, console: Console) -> None:

@@ -154,5 +154,5 @@ def resumed(asked: Study, stored: Record, folder: str) -> Study:
 def forked(asked: Study, parent: Record, name: str) -> Study:
     """The parent's study, with the conditions and the length that are asked for. More minds are dealt out anew."""
     dealt = [key for key in ("groups", "block") if asked.minds > parent.study.minds or getattr(asked, key) != "auto"]
-    remedy = "a fork can change only what is fed, its seeds and its length, so set the rest as they were"
+    remedy = "a fork can change only what is fed, the number of seeds and the length, so set the rest as they were"
     return _carried(asked, parent, (*FORKED, *dealt), f"{name} is a run {{}}: {remedy}")

@@ -56,7 +56,7 @@ class Course(ABC):
         first, source = distinct(concatenate([inputs, minds]))
         alike = first[source[self.parent.study.minds :]]
         lent, new = (np.flatnonzero((alike < self.parent.study.minds) == side) for side in (True, False))
-        self.pool.progress.add(len(lent) * (1 if self.study.wordless else self.study.window))
+        self.pool.progress.skip(len(lent) * (1 if self.study.wordless else self.study.window))
         parts = [take(results, alike[lent])]
         if len(new):
             self._say_parted(new, moment)

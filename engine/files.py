@@ -19,6 +19,14 @@ def read_text(path: Path, limit_mb: int) -> str:
         raise MindloopError(f"cannot read {path} ({error.strerror}): check the path") from None
 
 
+def path_from(base: Path, written: str) -> Path:
+    """A path as a study gives it. In double quotes, TOML makes a control character of a backslash and a letter."""
+    path = base / Path(written).expanduser()
+    if ("\\" in written or not written.isprintable()) and not path.exists():
+        raise MindloopError(f"there is nothing at {written!r}: write paths with /, not \\")
+    return path
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -9,6 +9,7 @@ import msgspec
 
 from engine.conditions import SOURCES, canonical
 from engine.errors import MindloopError, require, suggest
+from engine.files import path_from
 from engine.recipes import FORMS, INTERVENTIONS, RANDOM, listed, recipe
 from engine.study import Study
 
@@ -34,11 +35,11 @@ VALUES: dict[str, tuple[Any, str]] = {
 
 
 def lower_keys(settings: Table, dash: str = "_") -> Table:
-    clean = {}
+    clean: Table = {}
     for name, value in settings.items():
         if (key := name.lower().replace("-", dash)) in clean:
-            raise MindloopError(f"{key} is set twice: keep one")
-        clean[key] = value
+            require(key == "condition" and isinstance(value, dict), f"{key} is set twice: keep one")
+        clean = merge(clean, {key: value})  # [Condition.a] and [condition.b] are two tables of one kind
     return clean
 
 
@@ -49,7 +50,7 @@ def merge(under: Table, over: Table) -> Table:
 
 
 def _path(value: str, base: Path) -> str:
-    return str((base / Path(value).expanduser()).resolve())
+    return str(path_from(base, value).resolve())
 
 
 def _source(value: str, where: str, base: Path) -> str:

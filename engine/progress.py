@@ -38,6 +38,12 @@ class Progress:
             self._now = replace(self._now, done=done, rate=rate, tokens=tokens or self._now.tokens)
             self.changed(self._now, new_stage=False)
 
+    def skip(self, count: float) -> None:
+        """Count what took no work, and keep it out of the speed."""
+        with self._lock:
+            self._now = replace(self._now, done=self._now.done + count)
+            self._since = self._since[0], self._since[1] + count
+
     def settle(self, done: float) -> None:
         """Say what is truly done: work that was lost and repeated has been added twice."""
         with self._lock:

@@ -11,7 +11,7 @@ import msgspec
 
 from engine import named
 from engine.errors import MindloopError, suggest
-from engine.files import read_text
+from engine.files import path_from, read_text
 from engine.named import lower_keys, merge
 from engine.study import Study
 from engine.wordless import conditions as wordless
@@ -30,7 +30,8 @@ def read_toml(path: Path) -> Settings:
     try:
         return tomllib.loads(read_text(path, limit_mb=1))
     except tomllib.TOMLDecodeError as error:
-        raise MindloopError(f"{path} is not valid TOML ({error}): mend that line; text needs quotes") from None
+        hint = "write paths with /, not \\" if "\\" in str(error) or "hex value" in str(error) else "text needs quotes"
+        raise MindloopError(f"{path} is not valid TOML ({error}): mend that line; {hint}") from None
 
 
 def parse_pairs(pairs: Iterable[str]) -> Settings:
@@ -91,7 +92,7 @@ def locate(key: str, value: str, base: Path) -> str:
     words = {"model": (), "lens": ("auto",), "lens_corpus": CORPORA}[key]
     if value.lower() in words:
         return value.lower()
-    path = base / Path(value).expanduser()
+    path = path_from(base, value)
     return str(path.resolve()) if key != "model" or (value and path.is_dir()) else value
 
 
@@ -111,7 +112,7 @@ def overlay(settings: Settings, changes: Settings, base: Path) -> Settings:
 
 def gather(name: str, base: Path, seen: tuple[Path, ...] = ()) -> tuple[Settings, str | None]:
     """The settings of a preset or file, with those that it extends; and the preset nearest to it."""
-    path, preset = (base / Path(name).expanduser()).resolve(), name.lower() if name.lower() in PRESETS else None
+    path, preset = path_from(base, name).resolve(), name.lower() if name.lower() in PRESETS else None
     if preset:
         own = dict(PRESETS[preset])
     elif path in seen:

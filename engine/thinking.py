@@ -81,7 +81,7 @@ class Thinking(Course):
         if self.supplies.sources:
             from engine.history import Own  # xarray is slow to import
 
-            self.own = Own(store, self.supplies.sources)
+            self.own = Own(store, self.supplies.sources, self.pool.progress.note)
 
     def _ask(self, results: Results, offer: Array) -> dict[str, Array]:
         if not self.own:

@@ -39,7 +39,7 @@ def flat(history, condition):
 
 def late_nan(history, condition):
     vectors = history.offer.sel(condition=condition).values[:, -1].copy()
-    vectors[2] = np.nan if history.reflection[-1] == 15 else vectors[2]
+    vectors[2] = (print("about to fail") or np.nan) if history.reflection[-1] == 15 else vectors[2]
     return vectors
 
 def writes(history, condition):
@@ -77,7 +77,7 @@ def home(study_file, words, tmp_path_factory):
         extends = "base.toml"
         conditions = ["observer", "loop", "echo", "clamp"]
         thoughts = 45
-        [condition.Short]
+        [Condition.Short]
         Clamp = {{ from = 5, until = 10, words = {json.dumps([words[0].upper(), words[1]])} }}
         [condition.long]
         clamp = {{ from = 5, until = 20, words = {json.dumps([words[0].upper(), words[1]])} }}
@@ -262,6 +262,7 @@ def test_a_nan_stops_the_command_with_one_line_and_loses_nothing(home, tmp_path)
     command = "run", home / "base.toml", f"--set=condition.it.source={shutil.copy(home / 'mine.py', tmp_path)}:late_nan"
     output = mindloop(*command, "--out", tmp_path / "run", code=1)
     assert output.splitlines()[-1].startswith("mindloop: mine.py:late_nan returned NaN for it at reflection 15, seed 2")
+    assert "about to fail\n" in output
     assert ("Traceback" in output, windows(tmp_path / "run")) == (False, 2)
     (tmp_path / "mine.py").write_text(SOURCE.replace("== 15", "== 0"))
     assert f"--from {tmp_path / 'run'}" in mindloop(*command, "--out", tmp_path / "run", code=1)

@@ -84,6 +84,7 @@ def test_every_setting_is_documented():
         ("model=./no/such/folder", "cannot fetch"),
         ("lens=missing.pt", "there is no lens at"),
         ("lens_corpus=missing.txt", "cannot read"),
+        ("lens=data\\mine.pt", "write paths with /"),
         ("question=?", "no words to read"),
         ("seeds", "write --set KEY=VALUE"),
     ],

@@ -186,7 +186,10 @@ def ladder_page(
     runs: Sequence[Climbed], surveys: Mapping[str, surveys_page.Survey], failures: Mapping[str, str]
 ) -> str:
     parts = {
-        "Runs": ("Any feedback can earn a yes to 2 to 7 on thoughts. Each run's report has the controls.", _runs(runs)),
+        "Runs": (
+            "On thoughts, any feedback can earn a yes to 2 to 6, and a linear system one to 7. A blank was not tested.",
+            _runs(runs),
+        ),
         "Own minus foreign": (
             "Loop less yoked, pooled by inverse variance. No verdict.",
             _forests(runs, OWN_MINUS_FOREIGN),

@@ -36,7 +36,7 @@ def attractors(run: Shown) -> Iterator[Block]:
     """Unfed starts, on seeds that no mind has, run for twice the settling phase. An attractor is a place where
     several of them have arrived halfway, and still are at the end. Its basin is their share."""
     found = run.summary.attractors
-    yield f"{catalogued(run.summary)}. The rest are unassigned: they moved on, or ended alone."
+    yield f"{catalogued(run.summary)}. Any others are unassigned: they moved on, or ended alone."
     rows = [
         (
             at,

@@ -67,11 +67,11 @@ def test_a_whole_run_gives_the_same_figures_in_every_file_and_in_a_notebook(tmp_
         ({"thoughts": 10}, None, []),
         ({"thoughts": 20}, None, [1, 3, 7]),
         ({"seeds": 1}, None, [6, 9]),  # a lone observer has no individual part
-        ({"seeds": 2}, None, [1, 2, 3, 6, 7, 9]),
+        ({"seeds": 2}, None, [1, 2, 3, 6, 9]),
         ({"conditions": ("observer",)}, None, [1, 7]),
         ({"conditions": ("observer",), "seeds": 1, "thoughts": 1, "window": 1}, None, []),
         ({"conditions": ("loop", "echo"), "individuated": False, "forward": True}, None, [9]),
-        ({"conditions": ("observer", "observer+clamp", "placebo+swap"), "clamp_from": 10, "swap_at": 10}, None, [1, 7]),
+        ({"conditions": ("observer", "placebo", "placebo+swap"), "swap_at": 10}, None, [1, 7]),
         ({"window": 1, "thoughts": 30}, None, [1, 2, 3, 6, 7, 9]),
         ({"window": 7, "thoughts": 49, "spoken_tokens": 4, "decay": 0.0}, None, [1, 2, 3, 6, 7, 9]),
         (CLAMPS | {"thoughts": 70}, 20, [1, 3, 7]),

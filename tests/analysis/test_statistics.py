@@ -79,3 +79,8 @@ def test_the_suggested_seeds_resolve_it_about_four_times_in_five():
     seeds = seeds_to_resolve([estimate(pilot)], margin=0.05, tests=5)
     p = stats.ttest_1samp(random.normal(0.1, 0.2, (seeds, 4000)), 0, alternative="greater").pvalue
     assert np.mean(p <= 0.01) == pytest.approx(0.8, abs=0.03)
+
+
+def test_a_pooled_p_is_no_lower_than_the_untied_seeds_allow():
+    pooled, _ = pool([estimate(np.array([1.0, 1, 1])), estimate(np.array([1.0, 1, 1, 0]))])
+    assert (pooled.p, pooled.tied) == (1 / 64, 1)

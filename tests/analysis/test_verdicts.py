@@ -99,3 +99,9 @@ def test_degenerate_text_blocks_the_questions_that_rest_on_it_and_flags_it_as_a_
 def test_a_degenerate_twin_blocks_a_pull():
     pulled = run({"loop": 0.5}, pull_self_model_foreign_after={"clamp": 2 + WOBBLE}, coherence={"loop": 0.0})
     assert ask(4, pulled).verdict == "blocked"
+
+
+def test_few_seeds_rule_nothing_out_and_promise_nothing():
+    assert ask(3, run(offer_stability={"loop": 0.01 * WOBBLE[:4], "observer": 0.0})).seeds_needed == 5
+    found = ask(9, run(coherence={"loop": 0.3 + WOBBLE, "echo": 0.31, "placebo": 0.1}))
+    assert "no telling" in found.note
