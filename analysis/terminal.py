@@ -74,5 +74,9 @@ def show(findings: Findings, console: Console) -> None:
         table.add_row(str(answer.number), _evidence(answer), verdict)
     console.print(table)
     console.print(plain("p is corrected for the number of questions tested.", "dim"))
+    if any(answer.add for answer in findings.answers):
+        console.print(
+            plain("A fork adds conditions without computing these again: mindloop run STUDY --from RUN.", "dim")
+        )
     if findings.named:
         console.print(_named(findings.named))

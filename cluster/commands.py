@@ -12,7 +12,7 @@ from cluster.display import Display, make_console
 from cluster.folders import Place, claimed
 from cluster.forks import Fork
 from cluster.hardware import Hardware, find_hardware
-from engine import checks
+from engine import checks, resuming
 from engine.errors import plain, require
 from engine.record import LENS, SURVEY, TUNING, read_record
 from engine.settings import Settings, make_study, overlay, parse_pairs, read_study
@@ -39,7 +39,7 @@ def prepare(
     stored = parent = None
     if (place.folder / "study.json").exists():
         stored = read_record(place.folder)
-        stored = replace(stored, study=checks.resumed(study, stored, place.name))
+        stored = replace(stored, study=resuming.resumed(study, stored, place.name))
         parent = forks.resume(stored, fork, place.folder, place.name)
     elif fork:
         stored, parent = forks.begin(study, preset, fork)

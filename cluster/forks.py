@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cluster.folders import lasting
-from engine import checks
+from engine import resuming
 from engine.bucket import Bucket, is_uri, readable
 from engine.errors import require
 from engine.record import Record, committed, read_record
@@ -34,7 +34,7 @@ def check_apart(fork: Fork, out: Path | str) -> None:
 def _open(study: Study, fork: Fork) -> tuple[Record, Path]:
     name = place_name(fork.parent)
     parent = read_record(folder := readable(fork.parent if is_uri(fork.parent) else name))
-    study, done = checks.forked(study, parent, name), max(committed(folder, parent.study), default=0)
+    study, done = resuming.forked(study, parent, name), max(committed(folder, parent.study), default=0)
     at, window = done if fork.at is None else fork.at, study.window
     require(done, f"{name} has no committed window yet: let it run, or resume it")
     require(

@@ -13,7 +13,7 @@ from cluster.layout import choose_block, choose_layout, reuse_layout
 from cluster.lenses import FittedLens, StoredLens, find_lens
 from cluster.own import OwnFiles
 from cluster.tuning import tune
-from engine import __version__, checks, loop, surveying
+from engine import __version__, checks, loop, resuming, surveying
 from engine.course import Supplies
 from engine.errors import MindloopError
 from engine.files import atomic
@@ -145,7 +145,7 @@ class Launch:
         return Record(
             study=study,
             preset=self.preset,
-            chosen=checks.left_open(self.study),
+            chosen=resuming.left_open(self.study),
             revision=origin.revision,
             fingerprint=origin.fingerprint,
             blocks=self.model.shape.blocks,

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from engine import tuning
 from engine.cache import cache_path
-from engine.checks import FORKED
 from engine.errors import MindloopError
 from engine.lens import Lens
 from engine.model import Model
 from engine.pool import Pool
 from engine.record import TUNING, read_json, write_json
+from engine.resuming import FORKED
 from engine.script import Script
 from engine.study import Study
 from engine.vectors import Array

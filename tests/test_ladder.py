@@ -35,6 +35,11 @@ def test_the_default_ladder_is_the_methods():
     assert len(set(seeds)) == len(seeds)
 
 
+def test_the_wordless_ladder_has_none_of_the_presets_shortcuts():
+    studies = [stage.study for stage in read_ladder("wordless", None, {}).stages]
+    assert [(each.minds, each.dtype, each.lens_prompts) for each in studies] == [(264, "auto", 120)] * 5
+
+
 def test_a_stage_keeps_its_folder_and_seeds_in_a_smaller_ladder():
     whole = {stage.path: stage.study for stage in read_ladder("default", None, {}).stages}
     part = read_ladder("default", ["Qwen/Qwen3-8B"], {"depth": [0.7]}).stages[0]

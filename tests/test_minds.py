@@ -79,7 +79,7 @@ def test_noise_follows_the_mind_and_not_its_row_or_block(tiny, device):
     # Twins that are each computed, rather than copied, also agree.
     twice = {name: torch.tensor(values, device=device) for name, values in take(minds, np.array([3, 0, 3])).items()}
     scales = {name: torch.tensor(values, device=device) for name, values in units.items()}
-    tokens = engine.minds._window(twice, 0, scales, 3)["thought/tokens"].cpu().numpy()
+    tokens = engine.minds._round(twice, 0, scales, 3)["thought/tokens"].cpu().numpy()
     np.testing.assert_array_equal(tokens, whole[[3, 0, 3]])
 
 

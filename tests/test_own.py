@@ -208,7 +208,10 @@ def test_pull_is_towards_the_concept_whatever_the_sign_and_wherever_it_comes(hom
         first, vector = {{"from": 5, "until": 10}}, pathlib.Path("{home}/mine.npy")
         clamps = [[first, {{"from": 10, "vector": vector, "strength": each}}] for each in np.linspace(-1, 1, 2)]
         own = {{at: {{"clamp": each}} for at, each in enumerate(clamps)}}
-        folder = mindloop.run("{home}/base.toml", "run", condition=own, seeds=np.int64(3))
+        from cluster.connect import connected
+        with connected():  # a Ray that the program started itself
+            folder = mindloop.run("{home}/base.toml", "run", condition=own, seeds=np.int64(3))
+            assert __import__("ray").is_initialized()
         with pytest.raises(mindloop.MindloopError, match="give a whole number"):
             mindloop.run("{home}/base.toml", "fork", parent=folder, at=10.0)
     """)
