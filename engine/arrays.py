@@ -53,9 +53,11 @@ class Gathered:
     def dataset(self, windows: int, writable: bool = True) -> xr.Dataset:
         """The first `windows` of them, with nothing copied."""
         study = self.study
-        data = {name: (axes, x[:, :, : windows * self._rows(axes[2])]) for name, (axes, x) in self.data.items()}
-        for _, values in data.values():
+        data = {}
+        for name, (axes, whole) in self.data.items():
+            values = whole[:, :, : windows * self._rows(axes[2])]
             values.flags.writeable = writable
+            data[name] = xr.Variable(axes, values, fastpath=True)  # or xarray looks through all text for dates
         coords = {
             "condition": list(study.conditions),
             "seed": np.arange(study.seeds) + study.first_seed,
