@@ -1,6 +1,6 @@
 """Measures that are curves: over lags, or over time. Each gives [seeds, points] for one condition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -26,6 +26,11 @@ class Curve:
     mean: list[float]
     low: list[float]
     high: list[float]
+
+    @staticmethod
+    def through(points: Iterable[tuple[float, float, float, float]]) -> "Curve":
+        """Each is its x, mean, low and high."""
+        return Curve(*map(list, zip(*points, strict=True)))
 
 
 def coherence_over_lags(minds: Minds) -> Array:

@@ -43,7 +43,7 @@ def _check_pair(a: Store, b: Store) -> None:
             raise MindloopError(f"{both} mean different things by the condition {name}: report them apart")
     if a.folder.samefile(b.folder) or a.record == b.record:
         raise MindloopError(f"{both} are the same run, which would count twice: give it once")
-    seeds = [range(store.study.first_seed, store.study.first_seed + store.study.seeds) for store in (a, b)]
+    seeds = a.study.seed_range, b.study.seed_range
     if (shared := max(each.start for each in seeds)) < min(each.stop for each in seeds):
         raise MindloopError(
             f"{both} share seed {shared}, so they are not independent: report them apart, "

@@ -35,7 +35,7 @@ class Stored(ABC):
 
     @property
     def seeds(self) -> Array:
-        return np.arange(self.study.seeds) + self.study.first_seed
+        return np.array(self.study.seed_range)
 
     @property
     @abstractmethod

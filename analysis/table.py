@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from analysis.measures import MEASURES
@@ -13,6 +12,7 @@ from analysis.pooling import Runs, open_runs, read_runs
 from analysis.run import Run, heaviest
 from analysis.wordless import run as wordless
 from analysis.wordless.run import WordlessRun
+from engine.experiment import mind_keys
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
@@ -32,12 +32,8 @@ def _columns(run: Run) -> dict[str, Any]:
 
 
 def rows(run: Run | WordlessRun) -> pd.DataFrame:
-    conditions = run.study.conditions
-    keys = {
-        "run": run.name,
-        "condition": np.repeat(conditions, run.study.seeds),
-        "seed": np.tile(run.seeds, len(conditions)),
-    }
+    conditions, seeds = mind_keys(run.study)
+    keys = {"run": run.name, "condition": conditions, "seed": seeds}
     return pd.DataFrame(keys | (_columns(run) if isinstance(run, Run) else wordless.columns(run)))
 
 

@@ -10,7 +10,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from engine.cache import cache_folder
@@ -85,6 +84,8 @@ def connected() -> Iterator[None]:
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():  # by the program that calls us, so leave it so
         yield
         return
+    from unittest.mock import patch  # only now, since a refusal must be quick
+
     home = cache_folder() / "ray"
     home.mkdir(parents=True, exist_ok=True)
     reaper = None

@@ -60,7 +60,7 @@ class Gathered:
             data[name] = xr.Variable(axes, values, fastpath=True)  # or xarray looks through all text for dates
         coords = {
             "condition": list(study.conditions),
-            "seed": np.arange(study.seeds) + study.first_seed,
+            "seed": np.array(study.seed_range),
             study.kind.round: np.arange(windows * study.window),
         }
         reflections = {} if study.wordless else {"reflection": study.window * np.arange(1, windows + 1)}

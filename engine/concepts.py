@@ -66,8 +66,6 @@ def _vector(path: Path, width: int) -> Array:
 
 def read_concepts(study: Study, text: Text, script: Script, width: int) -> dict[Concept, Array]:
     """Places in the dictionary, tokens, or a vector: what the engine makes each concept's vector from."""
-    if not study.condition:
-        return {}
     read = {
         "words": lambda words: _atoms(words, study, text, script),
         "text": lambda passage: _passage(passage, text),

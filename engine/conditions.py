@@ -48,8 +48,8 @@ class History:
         return np.roll(np.arange(self.study.seeds), -1)
 
     def labelled(self, vector: Array, condition: str, thought: int) -> Feed:
-        n, first = self.study.seeds, self.study.first_seed
-        return Feed(vector, np.full(n, condition, object), np.arange(first, first + n), np.full(n, thought))
+        n = self.study.seeds
+        return Feed(vector, np.full(n, condition, object), np.array(self.study.seed_range), np.full(n, thought))
 
     def offer(self, condition: str, ago: int = 0) -> Feed:
         made = self.thought - ago * self.study.window
@@ -133,8 +133,7 @@ def _foreign(history: History, condition: str, made: Recipe, treatment: Treatmen
         return Feed(vector, np.full(study.seeds, "concept", object), *np.full((2, study.seeds), -1))
     # One direction for each seed and concept, so that the controls of a family differ in their dose alone.
     number = [each.concept for each in made.concepts].index(treatment.concept)
-    seeds = range(study.first_seed, study.first_seed + study.seeds)
-    drawn = [np.random.default_rng([seed, number]).normal(size=width) for seed in seeds]
+    drawn = [np.random.default_rng([seed, number]).normal(size=width) for seed in study.seed_range]
     return history.labelled(unit(np.array(drawn, np.float32)), "random", -1)
 
 

@@ -17,6 +17,11 @@ THOUGHT = "thought/"
 Ask = Callable[[Array], Mapping[str, Array]]  # told the offers, gives what the user's own sources feed
 
 
+def mind_keys(study: Study) -> tuple[Array, Array]:
+    """The condition and the seed of each mind, in the order of the rows."""
+    return np.repeat(np.array(study.conditions, object), study.seeds), np.tile(study.seed_range, len(study.conditions))
+
+
 def states_of(content: Array, decay: float) -> Array:
     """The state after each thought, from contents [..., thoughts, d]."""
     states, state = np.empty_like(content), np.zeros_like(content[..., 0, :])
@@ -41,8 +46,7 @@ class Experiment:
     def __init__(self, study: Study, placebo: Array, concepts: Mapping[tuple[str, int], Array] | None = None) -> None:
         self.study, self.placebo, self.concepts = study, placebo, concepts or {}
         self.thought = 0
-        self.condition = np.repeat(np.array(study.conditions, object), study.seeds)
-        self.seed = np.tile(np.arange(study.seeds) + study.first_seed, len(study.conditions))
+        self.condition, self.seed = mind_keys(study)
         self.state = np.zeros((study.minds, placebo.shape[1]), np.float32)
         self.fed = conditions.nothing(*self.state.shape)
         self.offers: deque[Array] = deque(maxlen=study.stale_lag)

@@ -32,7 +32,7 @@ def make_atoms(decoder: Decoder, lens: Tensor, tokens: Tensor, real_tokens: int)
 
 
 def _highest(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """Of each row, with its place. On a CPU, numpy finds it four times as fast as torch."""
+    """Of each row, with its place. On a CPU, numpy finds it several times as fast as torch."""
     index = torch.from_numpy(scores.numpy().argmax(1)) if scores.is_cpu else scores.argmax(1)
     return scores.gather(1, index[:, None])[:, 0], index
 

@@ -85,10 +85,6 @@ class Source:
 
 def read_sources(study: Study) -> dict[str, Source]:
     """By condition."""
-    named = (
-        {name: made.source.rpartition(":") for name, made in recipes(study).items() if made.own}
-        if study.condition
-        else {}
-    )
+    named = {name: made.source.rpartition(":") for name, made in recipes(study).items() if made.own}
     texts = {path: read_text(Path(path), limit_mb=1) for path, _, _ in named.values()}
     return {name: Source(path, function, texts[path]) for name, (path, _, function) in named.items()}

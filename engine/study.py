@@ -149,6 +149,10 @@ class Study(OfWordless, OfThoughts, Shared):
         return len(self.conditions) * self.seeds
 
     @property
+    def seed_range(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
+
+    @property
     def rounds(self) -> int:
         """The thoughts or steps of each mind."""
         return self.settle_steps + self.feed_steps + self.release_steps if self.wordless else self.thoughts

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
-from scipy.optimize import nnls
 
 import mindloop as library
 from analysis.named import families
@@ -22,6 +21,7 @@ from engine.settings import parse_pairs, read_study
 from engine.vectors import unit
 from tests import oracle
 from tests.service import data, finish, mindloop, run_here, start, windows
+from tests.test_jspace import plain_pursuit
 from tests.test_settings import refusal
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -149,10 +149,7 @@ def test_words_and_a_passage_become_what_the_method_says(ran, home, tiny, words)
 
     units = json.loads((home / "run/baseline/_units.json").read_text())
     frame, passage = text.tokenizer.encode(run.frame).ids, text.tokenizer.encode(PASSAGE, add_special_tokens=False).ids
-    x, chosen, found = oracle.reading(model, frame, passage, 3).numpy() - units["mu"], [], 0
-    for _ in range(8):
-        chosen.append((atoms @ (x - found)).argmax())
-        found = nnls(atoms[chosen].T, x)[0] @ atoms[chosen]
+    found = plain_pursuit(atoms, oracle.reading(model, frame, passage, 3).numpy() - units["mu"], 8)[0]
     np.testing.assert_allclose(fed(run, "passage", 10)[0], 0.5 * unit(found - units["j_bar"]), atol=1e-4)
     assert not fed(run, "passage", 15).any()
 

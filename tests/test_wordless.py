@@ -9,7 +9,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.optimize import nnls
 
 import mindloop as library
 from engine.errors import MindloopError
@@ -22,6 +21,7 @@ from engine.wordless.experiment import Wordless
 from engine.wordless.process import ProcessModel, process_bytes
 from tests import oracle
 from tests.service import data, finish, mindloop, run_here, start, until, windows
+from tests.test_jspace import plain_pursuit
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +68,7 @@ def test_a_step_is_what_transformers_and_plain_pursuit_give(whole, tiny):
         added[first] = 2 * oracle.layer_output(model, tokens, entry)[first].norm() * torch.tensor(unit(vector))
         with oracle.hooked(model, entry, lambda output: output + added):
             h = oracle.layer_output(model, tokens, 3)[-1]
-        x, chosen, found = (h - oracle.layer_output(model, tokens, 3)[-1]).numpy() - mu, [], 0
-        for _ in range(8):
-            chosen.append((atoms @ (x - found)).argmax())
-            found = nnls(atoms[chosen].T, x)[0] @ atoms[chosen]
-        return unit(found)
+        return unit(plain_pursuit(atoms, (h - oracle.layer_output(model, tokens, 3)[-1]).numpy() - mu, 8)[0])
 
     for condition, step in (("none", 0), ("error", 25), ("noise@2", 49), ("echo", 55)):
         at = run.sel(condition=condition, seed=1, step=step)

@@ -114,7 +114,7 @@ def _by_size(runs: Sequence[Climbed]) -> Iterator[Block]:
                 found = result.estimate
                 points[run.label].append((float(f"{run.parameters / 1e9:.3g}"), found.mean, found.low, found.high))
         if points:
-            curves = {stage: Curve(*map(list, zip(*each, strict=True))) for stage, each in points.items()}
+            curves = {stage: Curve.through(each) for stage, each in points.items()}
             figure = lines(curves, "parameters, in billions", condition, log_x=True)
             figure["layout"]["xaxis"]["tickvals"] = sorted({x for curve in curves.values() for x in curve.x})
             yield Chart(capital(title_of(name)), figure)

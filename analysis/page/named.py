@@ -46,7 +46,7 @@ def _response(run: Shown, points: list[tuple[float, Contrast]]) -> Curve | None:
         for x, each in found
         if each and not each.degenerate
     ]
-    return Curve(*map(list, zip(*rows, strict=True))) if rows else None
+    return Curve.through(rows) if rows else None
 
 
 @section(NAMED, "doses", "Dose and response", absent="")

@@ -1,5 +1,6 @@
 """The sections of evidence on the wordless loop."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -74,11 +75,11 @@ def strength(run: Shown) -> Iterator[Block]:
     which the study fixed beforehand."""
     study = run.summary.record.study
     for name in (*DECIDING, "away"):
-        points: dict[str, list[tuple[float, ...]]] = {}
+        points = defaultdict(list)
         for condition, level in run.summary.measures.get(name, {}).items():
             source, at = parse(condition, study.strength)
-            points.setdefault(source, []).append((at * (source != "none"), level.mean, level.low, level.high))
-        if curves := {source: Curve(*map(list, zip(*sorted(each), strict=True))) for source, each in points.items()}:
+            points[source].append((at * (source != "none"), level.mean, level.low, level.high))
+        if curves := {source: Curve.through(sorted(each)) for source, each in points.items()}:
             figure = lines(curves, "strength", AXES[name], [(study.strength, study.strength, "verdicts")])
             yield Chart(capital(title_of(name)), figure, size="half")
 

@@ -48,16 +48,17 @@ class Catalogue:
 def catalogue(starts: Columns, study: Study) -> Catalogue:
     """Take the most crowded cap of end states, set aside all that lies near it, and again."""
     ends = starts["end"]
+    fewest = max(2, SMALLEST * len(ends))
     free = np.vecdot(starts["settled"], ends) >= study.attractor_cosine
     near, found = ends @ ends.T >= study.attractor_cosine, []
-    while (crowds := near[:, free].sum(axis=1) * free).max() >= max(2, SMALLEST * len(ends)):
+    while (crowds := near[:, free].sum(axis=1) * free).max() >= fewest:
         found.append(unit(ends[members := near[crowds.argmax()] & free].mean(axis=0)))
         free &= (ends @ found[-1] < apart(study)) & ~members
     centres = np.reshape(found, (-1, ends.shape[1])).astype(np.float32)
     first, last = (locate(starts[name], centres, study) for name in ("settled", "end"))
     labels = np.where(first == last, last, -1)
     sizes = np.bincount(labels + 1, minlength=len(centres) + 1)[1:]
-    order = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] >= max(2, SMALLEST * len(ends))]
+    order = [at for at in np.argsort(-sizes, kind="stable") if sizes[at] >= fewest]
     places = np.full(len(centres) + 1, -1)  # its last is for the label −1
     places[order] = range(len(order))
     return Catalogue(centres[order], places[labels])

@@ -40,7 +40,7 @@ class Stepping(Course):
 
     def resume(self) -> None:
         study = self.study
-        self.seeds = np.arange(study.seeds) + study.first_seed
+        self.seeds = np.array(study.seed_range)
         self.experiment = Wordless(study, self.pool.one(lambda engine: engine.starts(self.seeds)))
         for rows in self.store.windows("steps", ["content", "fed"]):
             for step in range(study.window):

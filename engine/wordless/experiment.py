@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 
 from engine.errors import MindloopError
+from engine.experiment import mind_keys
 from engine.study import Study
 from engine.vectors import Array, Columns, unit
 from engine.wordless import conditions
@@ -26,8 +27,7 @@ class Wordless:
 
     def __init__(self, study: Study, starts: Array) -> None:
         self.study, self.step = study, 0
-        self.condition = np.repeat(np.array(study.conditions, object), study.seeds)
-        self.seed = np.tile(np.arange(study.seeds) + study.first_seed, len(study.conditions))
+        self.condition, self.seed = mind_keys(study)
         self.state = np.tile(starts, (len(study.conditions), 1, 1))
         self.fed = self.surprise = self.mean = self.settled = np.zeros_like(self.state)
         self.errors: deque[Array] = deque(maxlen=study.stale_steps + 1)
